@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the programs that the tests, the linter or the benchmarks need and this machine lacks.
-# Usage: scripts/tools.sh test|lint|bench
+# Usage: scripts/tools.sh test|soak|lint|bench
 #
 # Debian's packages are installed only as root. The rest comes from conda-forge,
 # through micromamba, mamba or conda, into $CRAWLGATE_TOOLS (default ~/.cache/crawlgate).
@@ -53,7 +53,10 @@ case ${1:-} in
 test)
   servers
   from_conda mailpit mailpit mailpit
-  from_debian chromium=chromium java=default-jre-headless groovy=groovy
+  from_debian chromium=chromium java=default-jre-headless groovy=groovy xmllint=libxml2-utils
+  ;;
+soak)
+  from_conda "$tools/readers/bin/pyspark" readers python=3.11 'python-duckdb=1.1' pyspark
   ;;
 lint)
   from_conda golangci-lint lint golangci-lint
@@ -68,7 +71,7 @@ bench)
   from_conda "$tools/peers/bin/scrapy" peers python=3.11 mongo-tools scrapy pydantic pymongo great-expectations
   ;;
 *)
-  echo "usage: $0 test|lint|bench" >&2
+  echo "usage: $0 test|soak|lint|bench" >&2
   exit 2
   ;;
 esac
