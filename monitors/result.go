@@ -38,10 +38,22 @@ func (s Severity) Verdict(held bool) Status {
 	}
 }
 
+// Kind tells crawlgate's own results from monitors and checks, which may have any name and have no kind.
+type Kind string
+
+// The kinds.
+const (
+	// KindFault is a stage that reached no verdict on the data. It cannot be accepted.
+	KindFault Kind = "fault"
+	// KindReplacement is the load's verdict on a run against the rows that it would replace.
+	KindReplacement Kind = "replacement"
+)
+
 // Result is what every gate yields, so that each reporter and action is written once.
 type Result struct {
 	Stage    string `json:"stage"` // crawl, monitor, export, reconcile, check or load
 	Name     string `json:"name"`
+	Kind     Kind   `json:"kind,omitempty"`
 	Item     string `json:"item"` // the item type, where the result is about one
 	Status   Status `json:"status"`
 	Observed string `json:"observed"`

@@ -108,7 +108,7 @@ func (j *job) checkManifestFile() *monitors.Result {
 
 func changedFile(err error) *monitors.Result {
 	return &monitors.Result{
-		Name: "files", Status: monitors.Fail, Observed: "changed", Expected: "as exported", Message: err.Error(),
+		Name: "files", Kind: monitors.KindFault, Status: monitors.Fail, Observed: "changed", Expected: "as exported", Message: err.Error(),
 		Next: export.WriteAgain,
 	}
 }
