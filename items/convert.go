@@ -20,12 +20,15 @@ const (
 	FromJSONString                  // the content of a JSON string
 	FromJSON                        // the source of any other JSON value; a field's format does not apply
 	FromSemicolonFile               // a cell of a CSV file that may use the decimal comma
+	FromCommaPage                   // the text of a page in a language that writes the decimal comma
 )
 
 // Match is one piece of text that was found for a field.
 type Match struct {
 	Text   string
 	Origin Origin
+	// Refusal, if set, is why the match cannot be a value, as the end of a sentence about its text.
+	Refusal string `json:",omitempty" bson:",omitempty"`
 }
 
 // Raw is all that was found for a field. Nil is NULL; empty is an empty list.
@@ -139,6 +142,9 @@ func (f *compiledField) convert(raw Raw) (Value, Match, error) {
 	var elements []Value
 	for _, match := range raw {
 		var value Value
+		if match.Refusal != "" {
+			return Value{}, match, errors.New(match.Refusal)
+		}
 		if match.Origin == FromJSON && f.Kind != JSON && strings.HasPrefix(match.Text, "[") {
 			return Value{}, match, errors.New("is a list; give the field list: true, or its selector index or join")
 		}

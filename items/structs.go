@@ -134,11 +134,11 @@ func appendMatches(raw Raw, value reflect.Value) Raw {
 		if typed.IsZero() {
 			return raw
 		}
-		return append(raw, Match{typed.Format(time.RFC3339Nano), FromJSON})
+		return append(raw, Match{Text: typed.Format(time.RFC3339Nano), Origin: FromJSON})
 	case decimal.Decimal:
-		return append(raw, Match{typed.String(), FromJSON})
+		return append(raw, Match{Text: typed.String(), Origin: FromJSON})
 	case json.RawMessage:
-		return append(raw, Match{string(typed), FromJSON})
+		return append(raw, Match{Text: string(typed), Origin: FromJSON})
 	}
 	var text string
 	switch {
@@ -159,7 +159,7 @@ func appendMatches(raw Raw, value reflect.Value) Raw {
 	default:
 		text = strconv.FormatBool(value.Bool())
 	}
-	return append(raw, Match{text, FromJSON})
+	return append(raw, Match{Text: text, Origin: FromJSON})
 }
 
 // Scan copies a row into item, a pointer to the struct that t was made of.

@@ -34,10 +34,12 @@ type Document struct {
 	// Trimmer, if set, leaves the end of an HTML page out where its queries do not need it.
 	Trimmer *Trimmer
 
-	root  *html.Node
-	value gjson.Result
-	isXML bool
-	order map[*html.Node]int
+	root     *html.Node
+	value    gjson.Result
+	isXML    bool
+	encoding string
+	err      error
+	order    map[*html.Node]int
 }
 
 // Parse reads a body, whose memory it does not keep. encoding, if set,
@@ -55,7 +57,13 @@ func (d *Document) Parse(body []byte, format Format, encoding string) error {
 		contentType = "text/html; charset=" + encoding
 	}
 	decoding, name, certain := charset.DetermineEncoding(body, contentType)
-	if name != "utf-8" && (certain || !d.isXML) { // otherwise XML declares its own
+	if d.isXML && !certain {
+		label := declaredEncoding(body)
+		if decoding, name = charset.Lookup(label); decoding == nil {
+			return fmt.Errorf("the XML declares the unknown encoding %q; set encoding", label)
+		}
+	}
+	if d.encoding = name; name != "utf-8" {
 		var err error
 		if body, err = decoding.NewDecoder().Bytes(body); err != nil {
 			return fmt.Errorf("decode %s: %w", name, err)
@@ -71,7 +79,7 @@ func (d *Document) Parse(body []byte, format Format, encoding string) error {
 		}
 		d.value = gjson.Parse(string(body))
 	case d.isXML:
-		d.root, err = parseXML(body, certain)
+		d.root, err = parseXML(body)
 	default:
 		if d.root = d.Trimmer.parse(body); d.root == nil {
 			d.root, err = parseHTML(bytes.NewReader(body))
@@ -84,13 +92,11 @@ func parseHTML(body io.Reader) (*html.Node, error) {
 	return html.ParseWithOptions(body, html.ParseOptionEnableScripting(false))
 }
 
-func isXML(contentType string, body []byte) bool {
-	if contentType = strings.ToLower(contentType); strings.Contains(contentType, "/xml") || strings.Contains(contentType, "+xml") {
-		return !strings.Contains(contentType, "html")
-	}
-	start := bytes.TrimLeft(body[:min(len(body), 512)], "\ufeff \t\r\n")
-	return bytes.HasPrefix(start, []byte("<?xml")) && !bytes.Contains(bytes.ToLower(start), []byte("html"))
-}
+// Encoding returns the WHATWG name of the charset that the page was read in, such as "gbk", or "" if it was not parsed.
+func (d *Document) Encoding() string { return d.encoding }
+
+// Err returns why the queries that were run so far cannot be trusted: the page holds JSON that they need and cannot read.
+func (d *Document) Err() error { return d.err }
 
 // Root returns the whole page as a node.
 func (d *Document) Root() Node { return Node{page: d, element: d.root, value: d.value} }

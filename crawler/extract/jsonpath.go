@@ -47,12 +47,20 @@ func (p *jsonPath) find(root gjson.Result) []gjson.Result {
 	return p.walk(p.segments, []gjson.Result{root}, root)
 }
 
+// fixed returns how many segments come before the first that may select several values.
+func (p *jsonPath) fixed() int {
+	for i, segment := range p.segments {
+		if spec.Query(true, segment).Singular() == nil {
+			return i
+		}
+	}
+	return len(p.segments)
+}
+
 // rows also reports whether the container exists: what the path names before its first wildcard.
 func (p *jsonPath) rows(root gjson.Result) (rows []gjson.Result, contained bool) {
-	fixed := slices.IndexFunc(p.segments, func(segment *spec.Segment) bool {
-		return spec.Query(true, segment).Singular() == nil
-	})
-	if fixed < 0 {
+	fixed := p.fixed()
+	if fixed == len(p.segments) {
 		found := p.find(root)
 		if len(found) == 0 || found[0].Type != gjson.JSON {
 			return nil, false

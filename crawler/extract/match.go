@@ -56,6 +56,15 @@ func (q *Query) Contained(in Node) bool {
 	return contained
 }
 
+// NullContainer reports whether a JSON reply has null, and not nothing, in place of the list in which the query looks.
+func (q *Query) NullContainer(in Node) bool {
+	if q.Needs() != JSON {
+		return false
+	}
+	container := q.json.walk(q.json.segments[:q.json.fixed()], []gjson.Result{in.value}, in.value)
+	return len(container) == 1 && container[0].Raw == "null"
+}
+
 func pick[T any](all []T, index *int) []T {
 	if index == nil {
 		return all
@@ -88,7 +97,7 @@ func (q *Query) Find(in Node, field items.Raw) (found items.Raw, matched bool) {
 		found = pick(found, q.Index)
 	}
 	if q.regex != nil {
-		found = q.applyRegex(found, q.use == List || q.Join != nil || indexLast && q.Index != nil || q.use == Links && q.ownText)
+		found = q.applyRegex(found, q.use.isList() || q.Join != nil || indexLast && q.Index != nil || q.use == Links && q.ownText)
 	}
 	if indexLast {
 		found = pick(found, q.Index)
@@ -105,7 +114,7 @@ func (q *Query) Find(in Node, field items.Raw) (found items.Raw, matched bool) {
 
 func (q *Query) arrays() Arrays {
 	switch {
-	case q.use == List || q.use == Links || q.Index != nil || q.Join != nil:
+	case q.use.isList() || q.use == Links || q.Index != nil || q.Join != nil:
 		return Spread
 	case q.use == Whole:
 		return Keep

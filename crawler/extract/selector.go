@@ -10,6 +10,7 @@ import (
 	"github.com/andybalholm/cascadia"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/items"
 )
 
 // The values of Selector.From that are not fields.
@@ -61,9 +62,30 @@ const (
 	List             // a list field: every match
 	Links            // every match; of an element, its href
 	Rows             // the elements themselves
+	URL              // a url field: the first match
+	URLs             // a list of urls: every match
 )
 
-func (u Use) single() bool { return u == One || u == Whole }
+// UseFor returns the use of a selector that fills a field, which is nil if no item declares it.
+func UseFor(field *items.Field) Use {
+	switch {
+	case field == nil:
+		return One
+	case field.Kind == items.URL && field.List:
+		return URLs
+	case field.Kind == items.URL:
+		return URL
+	case field.List:
+		return List
+	case field.Kind == items.JSON:
+		return Whole
+	}
+	return One
+}
+
+func (u Use) single() bool { return u == One || u == Whole || u == URL }
+func (u Use) isList() bool { return u == List || u == URLs }
+func (u Use) isURL() bool  { return u == Links || u == URL || u == URLs }
 
 // Query is a compiled Selector. It is safe for concurrent use.
 type Query struct {

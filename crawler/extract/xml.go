@@ -6,24 +6,90 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/charset"
 )
 
 // MaxNesting is how deep HTML and XML elements may nest. It is the HTML parser's own limit.
 const MaxNesting = 512
 
-// parseXML builds the same kind of tree as the HTML parser, so that selectors
+var (
+	firstElement = regexp.MustCompile(`^(?s:[\s\x{feff}]|<\?.*?\?>|<!--.*?-->)*<(?i:!DOCTYPE\s+)?([\w:.-]+)`)
+	declaration  = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)`)
+	// A reference inside CDATA is plain text, so CDATA is matched to be passed over.
+	characterReference = regexp.MustCompile(`(?s)<!\[CDATA\[.*?\]\]>|&#(?:\d+|x[[:xdigit:]]+);`)
+)
+
+// isXML goes by the first element as well as the type, since feeds are often served as HTML or XHTML.
+func isXML(contentType string, body []byte) bool {
+	contentType = strings.ToLower(contentType)
+	if (strings.Contains(contentType, "/xml") || strings.Contains(contentType, "+xml")) && !strings.Contains(contentType, "html") {
+		return true
+	}
+	start := bytes.TrimLeft(body[:min(len(body), 4096)], "\ufeff \t\r\n")
+	first := firstElement.FindSubmatch(start)
+	if first == nil {
+		return false
+	}
+	switch strings.ToLower(string(first[1])) {
+	case "rss", "feed", "rdf:rdf", "urlset", "sitemapindex":
+		return true
+	case "html", "head", "body", "div":
+		return false
+	}
+	return bytes.HasPrefix(start, []byte("<?xml"))
+}
+
+func declaredEncoding(body []byte) string {
+	if found := declaration.FindSubmatch(body[:min(len(body), 1024)]); found != nil {
+		return string(found[1])
+	}
+	return "utf-8"
+}
+
+// parseXML reads UTF-8. A character that XML forbids, pasted into one item of a feed, does not cost the other items.
+func parseXML(body []byte) (*html.Node, error) {
+	root, err := buildXMLTree(body)
+	if err != nil {
+		return buildXMLTree(withoutForbidden(body))
+	}
+	return root, nil
+}
+
+// withoutForbidden removes the characters that XML forbids, however they are written. Invalid UTF-8 becomes U+FFFD.
+func withoutForbidden(body []byte) []byte {
+	allowed := func(r rune) rune {
+		switch {
+		case r == '\v' || r == '\f':
+			return ' '
+		case r < ' ' && r != '\t' && r != '\n' && r != '\r', r == 0xFFFE, r == 0xFFFF:
+			return -1
+		}
+		return r
+	}
+	return characterReference.ReplaceAllFunc(bytes.Map(allowed, body), func(reference []byte) []byte {
+		digits, base := string(reference[2:len(reference)-1]), 10
+		if hex, isHex := strings.CutPrefix(digits, "x"); isHex {
+			digits, base = hex, 16
+		}
+		code, err := strconv.ParseInt(digits, base, 32)
+		if err != nil || allowed(rune(code)) == rune(code) {
+			return reference
+		}
+		return bytes.Map(allowed, []byte(string(rune(code))))
+	})
+}
+
+// buildXMLTree builds the same kind of tree as the HTML parser, so that selectors
 // are written once. An element's Data is its name in lower case, for CSS;
 // its Namespace is its name as written, for XPath.
-func parseXML(body []byte, decoded bool) (*html.Node, error) {
+func buildXMLTree(body []byte) (*html.Node, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(bytes.TrimSpace(body)))
-	decoder.Strict, decoder.Entity, decoder.CharsetReader = false, xml.HTMLEntity, charset.NewReaderLabel
-	if decoded {
-		decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	}
+	decoder.Strict, decoder.Entity = false, xml.HTMLEntity
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	root := &html.Node{Type: html.DocumentNode}
 	for open, depth := root, 0; ; {
 		token, err := decoder.RawToken()

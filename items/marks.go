@@ -1,0 +1,46 @@
+package items
+
+import "strings"
+
+// Mark is what a number's text tells of the decimal mark that its source writes.
+// A field that has both AssumedPoint and ShowsComma among its values was probably misread.
+type Mark uint8
+
+// The marks.
+const (
+	NoMark       Mark = iota
+	AssumedPoint      // 1.299 or 1,299, which is read as if the point were the decimal mark
+	ShowsPoint        // 12.99 or 1,299.00
+	ShowsComma        // 349,00 or 1.299,00, which is refused
+)
+
+// Mark returns what a match tells of the field at a position. It is NoMark unless that is a number without a format.
+func (v *Validator) Mark(field int, match Match) Mark {
+	f := &v.fields[field]
+	if f.Kind != Int && f.Kind != Float && f.Kind != Decimal || f.Format != "" || match.Origin == FromJSON {
+		return NoMark
+	}
+	return markOf(match.Text)
+}
+
+// markOf looks at the digits and marks of a number, whatever stands around them.
+func markOf(text string) Mark {
+	digits := strings.TrimFunc(text, func(r rune) bool { return !isDigit(r) })
+	last := strings.LastIndexAny(digits, ".,")
+	if last < 0 {
+		if strings.Contains(text, ",-") || strings.Contains(text, ",–") { // as in 12,– €
+			return ShowsComma
+		}
+		return NoMark
+	}
+	whole, mark, rest := digits[:last], digits[last], digits[last+1:]
+	switch grouping := strings.IndexByte(whole, mark) >= 0; {
+	case !allDigits(rest) || grouping && len(rest) != 3 || strings.ContainsFunc(whole, func(r rune) bool { return !isDigit(r) && !isMark(r) }):
+		return NoMark
+	case len(rest) == 3 && len(whole) <= 3 && allDigits(whole) && whole[0] != '0':
+		return AssumedPoint
+	case grouping == (mark == ','):
+		return ShowsPoint
+	}
+	return ShowsComma
+}
