@@ -35,7 +35,7 @@ func Resolve(base, href string) (string, error) {
 	if resolved, ok := resolvePlain(base, href); ok {
 		return resolved, nil
 	}
-	return finish(parser.ParseRef(base, href))
+	return finish(parser.ParseRef(base, escapeStrayBytes(href)))
 }
 
 // resolvePlain joins the links that need no escaping, some thirty times faster than the parser.
@@ -110,4 +110,13 @@ func Host(address string) string {
 func WithoutFragment(address string) string {
 	address, _, _ = strings.Cut(address, "#")
 	return address
+}
+
+// Route returns the fragment by which a page's scripts choose what to show, such as #!/shoes or #/shoes, or "".
+func Route(address string) string {
+	fragment := address[len(WithoutFragment(address)):]
+	if (strings.HasPrefix(fragment, "#!") || strings.HasPrefix(fragment, "#/")) && strings.Trim(fragment, "#!/") != "" {
+		return fragment
+	}
+	return ""
 }
