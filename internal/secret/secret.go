@@ -198,3 +198,19 @@ func (s *Set) Reveal(text string) string {
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
+
+// HideInRequest replaces the secrets in a URL or body that Reveal will restore.
+func (s *Set) HideInRequest(text string) string { return s.hide(text, spelling.index) }
+
+// PlaceholderIn returns the placeholder of a secret that has been hidden in text, or "".
+func (s *Set) PlaceholderIn(text string) string {
+	if s == nil || !strings.Contains(text, "${") {
+		return ""
+	}
+	for _, secret := range s.spellings {
+		if strings.Contains(text, secret.placeholder) {
+			return secret.placeholder
+		}
+	}
+	return ""
+}
