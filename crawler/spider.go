@@ -87,6 +87,7 @@ func CSS(selector string) Selector { return extract.CSS(selector) }
 type Page struct {
 	Item     string              `yaml:"item" doc:"The item type that the page yields."`
 	Rows     *Selector           `yaml:"rows" doc:"Selects one element or JSON value for each item. Without it the page is one item."`
+	Empty    *Selector           `yaml:"empty" json:",omitempty" doc:"Selects what the site shows when it has no rows, such as a notice. Such a page is not counted as empty, and may end a pagination."`
 	Fields   map[string]Selector `yaml:"fields" doc:"Where each field is. A JSON row's other declared fields are read by name."`
 	Follow   []Follow            `yaml:"follow" doc:"The links to follow."`
 	Paginate *Paginate           `yaml:"paginate" doc:"How to reach the next page of the same kind."`
