@@ -27,6 +27,8 @@ const (
 type Match struct {
 	Text   string
 	Origin Origin
+	// Default is set on a selector's default, and on what is made from one: the page did not give it.
+	Default bool `json:",omitempty" bson:",omitempty"`
 	// Refusal, if set, is why the match cannot be a value, as the end of a sentence about its text.
 	Refusal string `json:",omitempty" bson:",omitempty"`
 }

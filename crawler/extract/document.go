@@ -2,6 +2,7 @@ package extract
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -34,12 +35,15 @@ type Document struct {
 	// Trimmer, if set, leaves the end of an HTML page out where its queries do not need it.
 	Trimmer *Trimmer
 
-	root     *html.Node
-	value    gjson.Result
-	isXML    bool
-	encoding string
-	err      error
-	order    map[*html.Node]int
+	root       *html.Node
+	value      gjson.Result
+	isXML      bool
+	encoding   string
+	err        error
+	order      map[*html.Node]int
+	templates  templates
+	hasXMLBase bool
+	textOrigin items.Origin // of the text that people read
 }
 
 // Parse reads a body, whose memory it does not keep. encoding, if set,
@@ -74,16 +78,21 @@ func (d *Document) Parse(body []byte, format Format, encoding string) error {
 	var err error
 	switch {
 	case format == JSON:
-		if err = checkJSON(body); err != nil {
+		if d.value, err = parseJSONReply(body); err != nil {
 			return fmt.Errorf("not JSON: it starts with %q: %w", items.Excerpt(string(body[:min(len(body), 40)])), err)
 		}
-		d.value = gjson.Parse(string(body))
+		return nil
 	case d.isXML:
 		d.root, err = parseXML(body)
+		d.hasXMLBase = bytes.Contains(body, []byte("xml:base"))
 	default:
 		if d.root = d.Trimmer.parse(body); d.root == nil {
 			d.root, err = parseHTML(bytes.NewReader(body))
 		}
+		d.templates = findTemplates(d.root)
+	}
+	if writesDecimalComma(cmp.Or(declaredLanguage(d.root), d.Header.Get("Content-Language"))) {
+		d.textOrigin = items.FromCommaPage
 	}
 	return err
 }
@@ -101,8 +110,11 @@ func (d *Document) Err() error { return d.err }
 // Root returns the whole page as a node.
 func (d *Document) Root() Node { return Node{page: d, element: d.root, value: d.value} }
 
-// Tree returns the parsed HTML or XML, or nil.
-func (d *Document) Tree() *html.Node { return d.root }
+// Tree returns the parsed HTML or XML, or nil. The content of templates is in it, until the next query is run.
+func (d *Document) Tree() *html.Node {
+	d.templates.show(true)
+	return d.root
+}
 
 // BaseHref returns the href of the page's first <base>, or "".
 func (d *Document) BaseHref() string {

@@ -2,10 +2,10 @@ package extract
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/theory/jsonpath"
 	"github.com/theory/jsonpath/spec"
 	"github.com/tidwall/gjson"
@@ -15,8 +15,9 @@ import (
 // decoded maps, which is slower and loses the order of members and a number's digits.
 type jsonPath struct {
 	segments  []*spec.Segment
-	ofObject  bool // it is written with .*, so its container may be an object
-	needsRoot bool // a filter refers to $
+	ofObject  bool     // it is written with .*, so its container may be an object
+	needsRoot bool     // a filter refers to $
+	words     []string // the names and values that any JSON in which it matches must hold
 }
 
 func compileJSONPath(source string) (*jsonPath, error) {
@@ -24,15 +25,25 @@ func compileJSONPath(source string) (*jsonPath, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad JSONPath %q (one looks like $.data[*].id, or $['odd name']): %w", source, err)
 	}
-	return &jsonPath{path.Query().Segments(), strings.Contains(source, ".*") || strings.Contains(source, ".."), strings.Count(source, "$") > 1}, nil
+	compiled := &jsonPath{segments: path.Query().Segments(), ofObject: strings.Contains(source, ".*") || strings.Contains(source, ".."), needsRoot: strings.Count(source, "$") > 1}
+	for _, segment := range compiled.segments {
+		if name, ok := segment.Selectors()[0].(spec.Name); ok && len(segment.Selectors()) == 1 {
+			compiled.words = append(compiled.words, string(name))
+		}
+	}
+	if !strings.ContainsAny(source, "!|") {
+		for _, compared := range comparedText.FindAllStringSubmatch(source, -1) {
+			compiled.words = append(compiled.words, compared[1])
+		}
+	}
+	return compiled, nil
 }
 
-func checkJSON(text []byte) error {
-	options := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-	if jsontext.Value(text).IsValid(options...) {
-		return nil
-	}
-	return new(jsontext.Value(slices.Clone(text))).Compact(options...) // says what is wrong, and where
+var comparedText = regexp.MustCompile(`==\s*['"](\w+)['"]`)
+
+// isMentionedIn reports whether the path could match in text that cannot be parsed: each of its words stands there between quotes.
+func (p *jsonPath) isMentionedIn(text, quote string) bool {
+	return !slices.ContainsFunc(p.words, func(word string) bool { return !strings.Contains(text, quote+word+quote) })
 }
 
 func (p *jsonPath) firstName() string {

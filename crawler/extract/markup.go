@@ -1,27 +1,34 @@
 package extract
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/crawlgate/crawlgate/items"
 )
 
 // hit is an element, or else the text of an attribute, a text node or an XPath function.
 type hit struct {
-	element *html.Node
-	text    string
-	isAttr  bool
+	element   *html.Node
+	text      string
+	owner     *html.Node // the element that has the attribute or the text node
+	attribute string
+	isNumber  bool // XPath computed it
 }
 
 // hits returns what the CSS or XPath selects, in document order. CSS may match the row itself.
 func (q *Query) hits(in Node, firstOnly bool) []hit {
-	switch {
-	case in.element == nil:
+	if in.element == nil {
 		return nil
+	}
+	in.page.templates.show(q.seesTemplates || in.element.DataAtom == atom.Template)
+	switch {
 	case q.xpath != nil:
-		return q.xpath.evaluate(in.page, in.element)
+		return q.xpath.evaluate(in.page, in.element, firstOnly && q.Attr == "")
 	case q.css == nil:
 		return []hit{{element: in.element}}
 	}
@@ -62,12 +69,32 @@ func Attribute(element *html.Node, name string) (string, bool) {
 	return "", false
 }
 
+// appendMatch appends what the query reads of a hit, if anything.
+func (q *Query) appendMatch(found items.Raw, page *Document, hit hit) items.Raw {
+	text, ok := q.read(hit)
+	if !ok {
+		return found
+	}
+	match, attribute := items.Match{Text: text}, cmp.Or(hit.attribute, q.Attr)
+	switch {
+	case hit.isNumber:
+		match.Origin = items.FromJSON
+	case isForPeople(attribute):
+		match.Origin = page.textOrigin
+	case (q.use == URL || q.use == URLs) && hit.node() != nil:
+		match.Refusal = placeholderRefusal(hit.node(), attribute, text)
+	}
+	return append(found, match)
+}
+
+func (h hit) node() *html.Node { return cmp.Or(h.element, h.owner) }
+
 // read returns the text of a hit, and false where the attribute is absent.
 func (q *Query) read(hit hit) (string, bool) {
 	keep := q.Whitespace == "keep" || q.json != nil
 	text, found := hit.text, true
 	switch {
-	case hit.element == nil && !hit.isAttr && !keep:
+	case hit.element == nil && hit.attribute == "" && !keep:
 		return Collapse(text), true
 	case hit.element == nil:
 	case q.Attr != "":

@@ -34,7 +34,11 @@ func (q *Query) Rows(in Node) ([]Node, error) {
 		}
 		return pick(rows, q.Index), nil
 	}
-	for _, root := range q.jsonRoots(in, nil) {
+	roots, unreadable := q.jsonRoots(in, nil)
+	if unreadable != nil {
+		q.failPage(in.page, unreadable[0])
+	}
+	for _, root := range roots {
 		values, contained := q.json.rows(root)
 		if !contained && !q.onMarkup {
 			return nil, ErrNoContainer
@@ -82,34 +86,70 @@ func pick[T any](all []T, index *int) []T {
 // Find returns the query's matches, and whether they came from the page and not
 // from a default. field holds the matches of the field that the query reads, if any.
 func (q *Query) Find(in Node, field items.Raw) (found items.Raw, matched bool) {
-	// A lone text has no nth element, so there index counts the regex's matches.
-	indexLast := q.regex != nil && q.json == nil && !q.onMarkup && len(field) <= 1
-	if q.json == nil {
-		found = q.texts(in, field)
-	} else {
-		for _, root := range q.jsonRoots(in, field) {
-			for _, value := range q.json.find(root) {
-				found = AppendJSON(found, value, q.arrays())
-			}
+	var refused items.Raw
+	switch at := slices.IndexFunc(field, func(match items.Match) bool { return match.Refusal != "" }); {
+	case at >= 0:
+		refused = field[at : at+1]
+	case q.json != nil:
+		found, refused = q.findInJSON(in, field)
+	case in.page.hasXMLBase && q.use.isURL() && q.onMarkup && q.Join == nil:
+		found = q.findUnderXMLBase(in)
+	default:
+		// A lone text has no nth element, so there index counts the regex's matches.
+		found = q.applySteps(q.texts(in, field), q.regex != nil && !q.onMarkup && len(field) <= 1)
+	}
+	if refused != nil {
+		// Inside a row only that row's item is lost.
+		if q.use == Links || q.Field() == "" && in.element == in.page.root {
+			q.failPage(in.page, refused[0])
+			return nil, false
 		}
+		return refused, true
 	}
-	if !indexLast {
-		found = pick(found, q.Index)
-	}
-	if q.regex != nil {
-		found = q.applyRegex(found, q.use.isList() || q.Join != nil || indexLast && q.Index != nil || q.use == Links && q.ownText)
-	}
-	if indexLast {
-		found = pick(found, q.Index)
-	}
-	found = q.translate(q.join(found))
 	if q.use.single() && len(found) > 1 {
 		found = found[:1]
 	}
 	if len(found) == 0 && q.Default != nil {
-		return items.Raw{{Text: *q.Default}}, false
+		return items.Raw{{Text: *q.Default, Default: true}}, false
+	}
+	if len(field) == 1 && field[0].Default {
+		for i := range found {
+			found[i].Default = true
+		}
 	}
 	return found, found != nil
+}
+
+func (q *Query) applySteps(found items.Raw, indexLast bool) items.Raw {
+	if indexLast {
+		return q.translate(q.join(pick(q.applyRegex(found, q.Index != nil), q.Index)))
+	}
+	return q.translate(q.join(q.applyRegex(pick(found, q.Index), false)))
+}
+
+// findInJSON also returns any unreadable text that may have held a match which is missing.
+func (q *Query) findInJSON(in Node, field items.Raw) (found, unreadable items.Raw) {
+	roots, unreadable := q.jsonRoots(in, field)
+	for _, root := range roots {
+		for _, value := range q.json.find(root) {
+			found = AppendJSON(found, value, q.arrays())
+		}
+	}
+	if found = q.applySteps(found, false); len(found) > 0 && q.arrays() != Spread {
+		return found, nil
+	}
+	return found, unreadable
+}
+
+// findUnderXMLBase takes each hit through the steps alone, as each has its own base.
+func (q *Query) findUnderXMLBase(in Node) (found items.Raw) {
+	for _, hit := range pick(q.hits(in, false), q.Index) {
+		for _, match := range q.translate(q.applyRegex(q.appendMatch(nil, in.page, hit), false)) {
+			match.Text = underXMLBase(hit.node(), match.Text)
+			found = append(found, match)
+		}
+	}
+	return found
 }
 
 func (q *Query) arrays() Arrays {
@@ -158,9 +198,7 @@ func (q *Query) texts(in Node, field items.Raw) items.Raw {
 	case q.onMarkup:
 		firstOnly := q.use.single() && q.Index == nil && q.Join == nil && q.regex == nil && q.json == nil && q.Func == nil
 		for _, hit := range q.hits(in, firstOnly) {
-			if text, ok := q.read(hit); ok {
-				found = append(found, items.Match{Text: text})
-			}
+			found = q.appendMatch(found, in.page, hit)
 		}
 	case q.From == FromURL:
 		found = items.Raw{{Text: in.page.ShownURL}}
@@ -180,37 +218,31 @@ func (q *Query) texts(in Node, field items.Raw) items.Raw {
 	return found
 }
 
-var lineBreaks = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
-
-// jsonRoots returns the JSON row, or each text of another source that is JSON.
-func (q *Query) jsonRoots(in Node, field items.Raw) []gjson.Result {
-	if q.Needs() == JSON {
-		return []gjson.Result{in.value}
-	}
-	var roots []gjson.Result
-	for _, match := range q.texts(in, field) {
-		// Templates often leave line breaks in the strings of JSON-LD. Anywhere else in JSON they are only space.
-		if text := lineBreaks.Replace(match.Text); checkJSON([]byte(text)) == nil {
-			roots = append(roots, gjson.Parse(text))
-		}
-	}
-	return roots
-}
-
+// applyRegex keeps the first match in each text, or all of them if that is asked for or the use needs it.
 func (q *Query) applyRegex(texts items.Raw, all bool) items.Raw {
+	if q.regex == nil {
+		return texts
+	}
 	var found items.Raw
 	most := 1
-	if all {
+	if all || q.use.isList() || q.Join != nil || q.use == Links && q.ownText {
 		most = -1
 	}
+	group := min(1, q.regex.NumSubexp())
 	for _, match := range texts {
+		part := items.Match{Refusal: match.Refusal}
 		for _, at := range q.regex.FindAllStringSubmatchIndex(match.Text, most) {
-			group := min(1, q.regex.NumSubexp())
-			if q.Replace != nil {
-				found = append(found, items.Match{Text: string(q.regex.ExpandString(nil, q.template, match.Text, at))})
-			} else if at[2*group] >= 0 {
-				found = append(found, items.Match{Text: match.Text[at[2*group]:at[2*group+1]]})
+			switch {
+			case q.Replace != nil:
+				part.Text = q.replacement.expand(match.Text, at, q.use.isURL())
+			case at[2*group] < 0:
+				continue
+			default:
+				if part.Text = match.Text[at[2*group]:at[2*group+1]]; match.Origin == items.FromCommaPage {
+					part.Origin = match.Origin
+				}
 			}
+			found = append(found, part)
 		}
 	}
 	return found
@@ -230,7 +262,11 @@ func (q *Query) join(found items.Raw) items.Raw {
 			texts = append(texts, match.Text)
 		}
 	}
-	return items.Raw{{Text: strings.Join(texts, *q.Join)}}
+	joined := items.Match{Text: strings.Join(texts, *q.Join)}
+	if found[0].Origin == items.FromCommaPage {
+		joined.Origin = items.FromCommaPage
+	}
+	return items.Raw{joined}
 }
 
 func (q *Query) translate(found items.Raw) items.Raw {

@@ -4,7 +4,6 @@ package extract
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -90,21 +89,19 @@ func (u Use) isURL() bool  { return u == Links || u == URL || u == URLs }
 // Query is a compiled Selector. It is safe for concurrent use.
 type Query struct {
 	Selector
-	use      Use
-	css      cascadia.Matcher
-	cssText  string // without ::text or ::attr
-	xpath    *xpathQuery
-	json     *jsonPath
-	regex    *regexp.Regexp
-	template string
-	ownText  bool
-	onMarkup bool // it reads an element, be it only the row's own
+	use           Use
+	css           cascadia.Matcher
+	cssText       string // without ::text or ::attr
+	xpath         *xpathQuery
+	json          *jsonPath
+	regex         *regexp.Regexp
+	replacement   replacement
+	seesTemplates bool // it names <template>, and so looks inside
+	ownText       bool
+	onMarkup      bool // it reads an element, be it only the row's own
 }
 
-var (
-	pseudoElement = regexp.MustCompile(`(\s*)::(?:(text)|attr\(\s*["']?([^"'()\s]+)["']?\s*\))\s*$`)
-	groupNumber   = regexp.MustCompile(`\$\$|\$\{?(\d+)\}?`)
-)
+var pseudoElement = regexp.MustCompile(`(\s*)::(?:(text)|attr\(\s*["']?([^"'()\s]+)["']?\s*\))\s*$`)
 
 // Compile checks a selector. The error lists every mistake.
 func Compile(selector Selector, use Use) (*Query, error) {
@@ -176,6 +173,7 @@ func (q *Query) compileCSS() error {
 		}
 		return fmt.Errorf("bad CSS selector %q: %w%s", q.CSS, err, hint)
 	}
+	q.seesTemplates = cssNamesTemplate(css)
 	if q.css, q.cssText = group, css; len(group) == 1 {
 		q.css = group[0]
 	}
@@ -200,17 +198,8 @@ func (q *Query) compileRegex(problems *problem.List) {
 	if *q.Replace == "" {
 		problems.Add(problem.Path{"replace"}, "replace is the whole value, so this one is always empty; put the part to keep in a group of regex")
 	}
-	// Go would read $1_x as a group named 1_x.
-	q.template = groupNumber.ReplaceAllStringFunc(*q.Replace, func(reference string) string {
-		group, err := strconv.Atoi(strings.Trim(reference, "${}"))
-		if err != nil {
-			return reference
-		}
-		if group > q.regex.NumSubexp() {
-			problems.Add(problem.Path{"replace"}, "replace uses %s, but the regex has %d groups", reference, q.regex.NumSubexp())
-		}
-		return fmt.Sprintf("${%d}", group)
-	})
+	q.replacement, err = compileReplacement(*q.Replace, q.regex)
+	problems.Nest(problem.Path{"replace"}, err)
 }
 
 // Needs returns the format in which the query must be given a page, or Unparsed if it reads no body.

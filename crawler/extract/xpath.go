@@ -34,7 +34,7 @@ func compileXPath(source string) (query *xpathQuery, err error) {
 	query = &xpathQuery{}
 	query.expressions.New = func() any { return xpath.MustCompile(source) }
 	empty := &html.Node{Type: html.DocumentNode}
-	query.evaluate(&Document{root: empty}, empty) // some wrong arguments panic only here
+	query.evaluate(&Document{root: empty}, empty, false) // some wrong arguments panic only here
 	return query, nil
 }
 
@@ -58,7 +58,7 @@ func balanced(source string) bool {
 	return true
 }
 
-func (x *xpathQuery) evaluate(page *Document, context *html.Node) []hit {
+func (x *xpathQuery) evaluate(page *Document, context *html.Node, _ bool) []hit {
 	expression, _ := x.expressions.Get().(*xpath.Expr)
 	switch result := expression.Evaluate(&cursor{page: page, node: context, attribute: -1}).(type) {
 	case *xpath.NodeIterator:
@@ -95,7 +95,10 @@ func inDocumentOrder(page *Document, nodes *xpath.NodeIterator) []hit {
 	hits := make([]hit, len(found))
 	for i, at := range found {
 		if hits[i].element = at.node; at.attribute >= 0 || at.node.Type == html.TextNode || at.node.Type == html.CommentNode {
-			hits[i] = hit{text: at.Value(), isAttr: at.attribute >= 0}
+			hits[i] = hit{text: at.Value(), owner: at.node}
+			if at.attribute >= 0 {
+				hits[i].attribute = at.node.Attr[at.attribute].Key
+			}
 		}
 	}
 	return hits
