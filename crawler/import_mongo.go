@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/crawlgate/crawlgate/internal/mongodb"
@@ -48,10 +50,12 @@ func (c *Crawler) readCollection(ctx context.Context, source *importer, add func
 	defer mongodb.Close(database)
 	opening, cancel := context.WithTimeout(ctx, mongodb.OperationTimeout)
 	defer cancel()
-	if names, err := database.ListCollectionNames(opening, bson.D{}, options.ListCollections().SetAuthorizedCollections(true)); err != nil {
+	names, err := database.ListCollectionNames(opening, bson.D{}, options.ListCollections().SetAuthorizedCollections(true))
+	if err != nil {
 		return err
-	} else if _, found := items.Clash(source.Collection, names); !found {
-		return &Halt{Reason: stat.BadInput, Message: fmt.Sprintf("the database %s has no collection %q%s", database.Name(), source.Collection, problem.Suggest(source.Collection, names))}
+	}
+	if !slices.Contains(names, source.Collection) {
+		return &Halt{Reason: stat.BadInput, Message: explainMissingCollection(opening, database, source.Collection, names)}
 	}
 	filter, _ := mongoDocument(source.Filter) // checkMongo has seen these
 	order, _ := mongoDocument(source.Sort)
@@ -72,6 +76,17 @@ func (c *Crawler) readCollection(ctx context.Context, source *importer, add func
 		}
 	}
 	return cursor.Err()
+}
+
+// explainMissingCollection is needed because MongoDB reads a wrong name, of a collection or a database, as an empty one.
+func explainMissingCollection(ctx context.Context, database *mongo.Database, wanted string, collections []string) string {
+	if len(collections) > 0 {
+		slices.Sort(collections)
+		return fmt.Sprintf("the database %s has no collection %q%s", database.Name(), wanted, problem.Suggest(wanted, collections))
+	}
+	// Without the right to list them, there is only no suggestion.
+	databases, _ := database.Client().ListDatabaseNames(ctx, bson.D{{Key: "name", Value: bson.D{{Key: "$nin", Value: bson.A{"admin", "config", "local", database.Name()}}}}})
+	return fmt.Sprintf("there is no collection %q, as the database %q does not exist or shows this user nothing%s", wanted, database.Name(), problem.Suggest(database.Name(), databases))
 }
 
 // appendPlainJSON writes BSON as the JSON that an API would give: ids, times and decimals without their wrappers.

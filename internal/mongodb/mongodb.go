@@ -36,15 +36,15 @@ func DatabaseName(uri string) (string, error) {
 	return name, nil
 }
 
-// Connect returns a database that has answered. Options in the URI win over the timeouts here.
-func Connect(ctx context.Context, uri string) (*mongo.Database, error) {
+// Connect returns a database that has answered. Options in the URI win over the timeouts here, and overrides over both.
+func Connect(ctx context.Context, uri string, overrides ...*options.ClientOptions) (*mongo.Database, error) {
 	name, err := DatabaseName(uri)
 	if err != nil {
 		return nil, err
 	}
 	settings := options.Client().SetAppName("crawlgate").SetServerSelectionTimeout(selectionTimeout).SetConnectTimeout(selectionTimeout).
 		SetServerMonitoringMode(options.ServerMonitoringModePoll).ApplyURI(uri)
-	client, err := mongo.Connect(settings)
+	client, err := mongo.Connect(append([]*options.ClientOptions{settings}, overrides...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the MongoDB address is wrong: %w", err)
 	}

@@ -13,6 +13,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 	"golang.org/x/sync/errgroup"
@@ -34,7 +36,9 @@ type mongoBackend struct {
 }
 
 func openMongo(ctx context.Context, uri string) (backend, error) {
-	database, err := mongodb.Connect(ctx, uri)
+	// The store must read its own writes and hear how each went, whatever an address that is shared with other programs asks for.
+	consistent := options.Client().SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local()).SetWriteConcern(writeconcern.Majority())
+	database, err := mongodb.Connect(ctx, uri, consistent)
 	return &mongoBackend{database: database}, err
 }
 
@@ -52,11 +56,24 @@ func try(ctx context.Context, operation func(context.Context) error) error {
 	return err
 }
 
-// isPassing reports whether the server is changing its primary, or a collection was created under a query.
+// isPassing reports whether the server or a shard is changing its primary, or a collection was created or moved under a query.
 func isPassing(err error) bool {
-	// ShutdownInProgress, QueryPlanKilled, PrimarySteppedDown, NotWritablePrimary, InterruptedAtShutdown, InterruptedDueToReplStateChange
+	codes := []int{
+		6,     // HostUnreachable
+		89,    // NetworkTimeout
+		91,    // ShutdownInProgress
+		133,   // FailedToSatisfyReadPreference
+		175,   // QueryPlanKilled
+		189,   // PrimarySteppedDown
+		10107, // NotWritablePrimary
+		11600, // InterruptedAtShutdown
+		11602, // InterruptedDueToReplStateChange
+		13388, // StaleConfig
+		13435, // NotPrimaryNoSecondaryOk
+		13436, // NotPrimaryOrSecondary
+	}
 	refusal, ok := errors.AsType[mongo.ServerError](err)
-	return ok && slices.ContainsFunc([]int{91, 175, 189, 10107, 11600, 11602}, refusal.HasErrorCode)
+	return ok && slices.ContainsFunc(codes, refusal.HasErrorCode)
 }
 
 // write runs an operation on a collection, which it creates first. A clustered
@@ -109,19 +126,18 @@ func (m *mongoBackend) swap(ctx context.Context, t table, old bson.Raw, replacem
 
 func (m *mongoBackend) get(ctx context.Context, t table, ids []string, visit func(bson.Raw) error) error {
 	// On a clustered collection $in reads all between its least and greatest ID, but a lookup reads only its own.
-	wanted := make(bson.A, len(ids))
-	for i, id := range ids {
-		wanted[i] = id
-	}
+	// Any one document serves to carry the IDs: a sharded cluster refuses $documents before $lookup.
 	pipeline := mongo.Pipeline{
-		{{Key: "$documents", Value: bson.A{bson.D{{Key: "id", Value: bson.D{{Key: "$literal", Value: wanted}}}}}}},
+		{{Key: "$match", Value: byID(bson.D{{Key: "$gte", Value: slices.Min(ids)}, {Key: "$lte", Value: slices.Max(ids)}})}},
+		{{Key: "$limit", Value: 1}},
+		{{Key: "$replaceWith", Value: bson.D{{Key: "id", Value: bson.D{{Key: "$literal", Value: ids}}}}}},
 		{{Key: "$unwind", Value: "$id"}},
 		{{Key: "$lookup", Value: bson.D{{Key: "from", Value: t.name}, {Key: "localField", Value: "id"}, {Key: "foreignField", Value: "_id"}, {Key: "as", Value: "found"}}}},
 		{{Key: "$unwind", Value: "$found"}},
 		{{Key: "$replaceWith", Value: "$found"}},
 	}
 	return read(ctx, visit, func(ctx context.Context) (*mongo.Cursor, error) {
-		return m.database.Aggregate(ctx, pipeline, options.Aggregate().SetBatchSize(int32(len(ids)+1)))
+		return m.database.Collection(t.name).Aggregate(ctx, pipeline, options.Aggregate().SetBatchSize(int32(len(ids)+1)))
 	})
 }
 
@@ -237,6 +253,9 @@ func (m *mongoBackend) removeAll(ctx context.Context, t table, prefix string) er
 		return err
 	})
 }
+
+// shrink leaves the space to the server, which uses it again.
+func (*mongoBackend) shrink(context.Context) error { return nil }
 
 func (m *mongoBackend) close() error {
 	mongodb.Close(m.database)

@@ -147,17 +147,6 @@ func (s *Server) Kill() {
 	s.process = nil
 }
 
-// Mongo starts a standalone MongoDB. Its URL names no database: add "/name".
-func Mongo(t testing.TB) *Server {
-	t.Helper()
-	program, s := Program(t, "mongod"), newServer(t)
-	s.URL = "mongodb://" + s.Address()
-	s.args = []string{program, "--dbpath", s.dir, "--bind_ip", "127.0.0.1", "--port", strconv.Itoa(s.port),
-		"--nounixsocket", "--quiet", "--wiredTigerCacheSizeGB", "2", "--setParameter", "diagnosticDataCollectionEnabled=false"}
-	s.Start()
-	return s
-}
-
 // Postgres starts PostgreSQL with the superuser "crawlgate", who needs no
 // password. Its URL names no database: add "/postgres", or one that you create.
 func Postgres(t testing.TB, settings ...string) *Server {
