@@ -62,6 +62,9 @@ func (j *job) execute(ctx context.Context, command string, inBackfill bool) (Out
 			j.runStage(ctx, name)
 			idle = false
 		}
+		if j.run.TakenOver() {
+			return Outcome{}, store.ErrTakenOver
+		}
 		statuses = append(statuses, j.status(name))
 		// A crawl that could not go on is still judged, unless it is only paused or left no stats.
 		judged := name == Crawl && j.status(name) == report.Error && j.Summary.Stats != nil
@@ -70,15 +73,15 @@ func (j *job) execute(ctx context.Context, command string, inBackfill bool) (Out
 		}
 	}
 	status := worst(statuses)
-	if errors.Is(context.Cause(ctx), store.ErrTakenOver) {
-		return Outcome{}, store.ErrTakenOver
-	}
 	if idle { // the folder may have gone, or be another
 		if err := j.persist(ctx); err != nil {
 			return Outcome{}, err
 		}
 	}
 	j.conclude(context.WithoutCancel(ctx), status, slices.Contains(stages, Load))
+	if j.run.TakenOver() {
+		return Outcome{}, store.ErrTakenOver
+	}
 	return Outcome{j.Report, j.Folder, status}, nil
 }
 
@@ -138,8 +141,6 @@ func (j *job) runStage(ctx context.Context, name string) {
 	done.Seconds = time.Since(done.Started).Seconds()
 	halt, overdue := errors.AsType[*crawler.Halt](context.Cause(ctx))
 	switch {
-	case errors.Is(context.Cause(ctx), store.ErrTakenOver):
-		return // the ledger is the new owner's
 	case err == nil:
 		results = j.applyWaivers(name, j.withCommands(results))
 		done.Status = report.Status(monitors.Worst(results))
@@ -152,7 +153,9 @@ func (j *job) runStage(ctx context.Context, name string) {
 		results, done.Status = append(results, j.errorResult(err)), report.Error
 	}
 	j.finishStage(context.WithoutCancel(ctx), done, results)
-	j.session.logf("%s %s: %s in %.2fs", j.label(), name, j.status(name), done.Seconds)
+	if !j.run.TakenOver() {
+		j.session.logf("%s %s: %s in %.2fs", j.label(), name, j.status(name), done.Seconds)
+	}
 }
 
 func (j *job) label() string {
@@ -190,6 +193,7 @@ func (j *job) finishStage(ctx context.Context, done report.Stage, results []moni
 }
 
 // persist writes the run's folder and its ledger entry, and tries each even if the other fails.
+// Both are left alone once they are another owner's.
 func (j *job) persist(ctx context.Context) error {
 	var past history
 	var saveErr error
@@ -199,7 +203,7 @@ func (j *job) persist(ctx context.Context) error {
 		}
 		j.storeDown = saveErr != nil
 	}
-	if j.Folder == "" {
+	if j.Folder == "" || j.run != nil && j.run.TakenOver() {
 		return saveErr
 	}
 	if err := report.Write(j.Folder, j.Report, past.shown); err != nil {

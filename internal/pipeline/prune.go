@@ -20,6 +20,14 @@ import (
 // Prune deletes the items and folders of the runs that keep does not cover, and
 // returns their IDs. The run that was loaded last, live runs and the ledger stay.
 func (s *Session) Prune(ctx context.Context, keep config.Keep, dryRun bool) ([]string, error) {
+	pruned, err := s.pruneOldRuns(ctx, keep, dryRun)
+	if err == nil && !dryRun {
+		err = s.store.Shrink(ctx)
+	}
+	return pruned, err
+}
+
+func (s *Session) pruneOldRuns(ctx context.Context, keep config.Keep, dryRun bool) ([]string, error) {
 	if keep == (config.Keep{}) {
 		return nil, usage("say what to keep: set keep in the pipeline, or give --keep 10 or --keep 30d")
 	}
@@ -59,7 +67,11 @@ func (s *Session) Prune(ctx context.Context, keep config.Keep, dryRun bool) ([]s
 
 // applyKeep prunes after a load, which a failure here does not undo.
 func (s *Session) applyKeep(ctx context.Context) {
-	if pruned, err := s.Prune(ctx, s.Keep, false); err != nil {
+	pruned, err := s.pruneOldRuns(ctx, s.Keep, false)
+	if err == nil && len(pruned) > 1 { // the space of one run is what the next will need
+		err = s.store.Shrink(ctx)
+	}
+	if err != nil {
 		s.logf("%s: old runs could not be pruned: %v", s.Name, err)
 	} else if len(pruned) > 0 {
 		s.logf("%s: pruned %s", s.Name, english.Plural(len(pruned), "old run", ""))

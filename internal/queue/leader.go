@@ -38,6 +38,9 @@ const (
 
 // Leader is the crawler.Frontier of the process that owns a run.
 type Leader struct {
+	// Replaced, if set, reports whether another leader has taken the run over.
+	Replaced func() bool
+
 	*shared
 	runKey, runID string
 	startHint     string
@@ -181,5 +184,8 @@ func (l *Leader) clear(ctx context.Context) error {
 
 // End sends the workers away, waits for their last writes, and clears the queue.
 func (l *Leader) End(ctx context.Context) error {
+	if l.Replaced != nil && l.Replaced() {
+		return nil // the queue is the new leader's
+	}
 	return l.patiently(ctx, partingTolerance, func() error { return l.Purge(ctx, l.runKey) })
 }

@@ -25,6 +25,7 @@ type backend interface {
 	strays(ctx context.Context, t table, pipeline, run string) (int64, error)
 	remove(ctx context.Context, t table, ids []string) error
 	removeAll(ctx context.Context, t table, prefix string) error
+	shrink(ctx context.Context) error
 	close() error
 }
 

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,7 +21,9 @@ import (
 const (
 	leaseLength = time.Minute
 	leaseRenew  = leaseLength / 4
-	lockPrefix  = "crawlgate-owner-"
+	// An owner asks the store again after this long, so that one which has slept notices before it acts.
+	leaseTrust = time.Second
+	lockPrefix = "crawlgate-owner-"
 )
 
 // owner is the process that works on a run.
@@ -72,8 +76,11 @@ func ownerOf(held bson.Raw) (o owner) {
 	return o
 }
 
-// Own makes this process the run's only owner, until release is called. The
-// context that it returns ends if another process has taken the run over.
+// ErrTakenOver is what an owner gets, from every write, once its lease is lost.
+var ErrTakenOver = errors.New("another process took this run over while this one was stopped or cut off; the run is left to it")
+
+// Own makes this process the run's only owner, until release is called. If another process
+// takes the run over, the context that Own returns ends, and the run's writes fail.
 func (r *Run) Own(ctx context.Context) (owned context.Context, release func(), err error) {
 	held, err := r.one(ctx, runsTable, r.nameID())
 	if err != nil {
@@ -84,32 +91,35 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, release func(), e
 		return nil, nil, &OwnedError{r.ID, previous}
 	}
 	host, _ := os.Hostname() // it is only shown
-	l := &lease{run: r, held: held, self: owner{Host: host, PID: os.Getpid(), Lock: filepath.Join(os.TempDir(), lockPrefix+rand.Text())}}
+	l := &lease{run: *r, self: owner{Host: host, PID: os.Getpid(), Lock: filepath.Join(os.TempDir(), lockPrefix+rand.Text())}}
 	lock := flock.New(l.self.Lock, flock.SetPermissions(0o644))
 	if err := lock.Lock(); err != nil {
 		return nil, nil, fmt.Errorf("lock a temporary file: %w", err)
 	}
 	unlock := func() { _, _ = os.Remove(l.self.Lock), lock.Close() } // a leftover file does no harm
-	if won, err := l.renew(ctx); !won {
-		if unlock(); err == nil {
+	if won, err := l.extend(ctx, held); !won {
+		unlock()
+		if err == nil {
 			return r.Own(ctx) // another process came first: say which
 		}
-		return nil, nil, err
+		return nil, nil, failed("write to", err)
 	}
 	if strings.HasPrefix(filepath.Base(previous.Lock), lockPrefix) {
 		_ = os.Remove(previous.Lock) // it may be on another machine
 	}
-	owned, lose := context.WithCancelCause(ctx)
+	owned, l.cancel = context.WithCancelCause(ctx)
+	r.Store = &Store{fenced{r.backend, l}, r.pipeline, l}
 	// The lease outlasts an interrupt, as the owner still has its last writes to make.
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var renewer sync.WaitGroup
-	renewer.Go(func() { lose(l.keep(renewing)) })
+	renewer.Go(func() { l.cancel(l.keep(renewing)) })
 	return owned, func() {
 		stop()
 		renewer.Wait()
+		r.Store = l.run.Store
 		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		if freed, _ := r.backend.swap(parting, runsTable, l.held, r.ownedBy("")); freed {
+		if l.free(parting) {
 			unlock()
 		} else {
 			_ = lock.Close() // the file stays, to show the next process that this one is gone
@@ -117,42 +127,86 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, release func(), e
 	}, nil
 }
 
+// Hold makes sure that this process still owns the run. It goes just before each write outside the store.
+func (r *Run) Hold(ctx context.Context) error { return failed("write to", r.lease.hold(ctx)) }
+
+// TakenOver reports whether this process has found that it lost the run. It does not ask the store.
+func (r *Run) TakenOver() bool { return r.lease != nil && r.lease.lost.Load() }
+
+// lease is one process's hold on a run. It is safe for concurrent use.
 type lease struct {
-	run  *Run
-	self owner
-	held bson.Raw // the run's document, as last seen
+	run     Run // without the fence
+	self    owner
+	cancel  context.CancelCauseFunc
+	renewed atomic.Pointer[time.Time]
+	lost    atomic.Bool
 }
 
-func (l *lease) renew(ctx context.Context) (bool, error) {
-	l.self.Expires = time.Now().Add(leaseLength)
-	encoded, _ := json.Marshal(l.self) // plain data
-	replacement := l.run.ownedBy(string(encoded))
-	won, err := l.run.backend.swap(ctx, runsTable, l.held, replacement)
+// age takes the longer of two clocks, as the steady one stands still while a machine is suspended.
+func (l *lease) age() time.Duration {
+	renewed := *l.renewed.Load()
+	return max(time.Since(renewed), time.Since(renewed.Round(0)))
+}
+
+// extend writes a new lease, if the run's document is still held.
+func (l *lease) extend(ctx context.Context, held bson.Raw) (bool, error) {
+	now, self := time.Now(), l.self
+	self.Expires = now.Add(leaseLength)
+	encoded, _ := json.Marshal(self) // plain data
+	won, err := l.run.backend.swap(ctx, runsTable, held, l.run.ownedBy(string(encoded)))
 	if won {
-		l.held = replacement.raw
+		l.renewed.Store(&now)
 	}
-	return won, failed("write to", err)
+	return won, err
 }
 
-// ErrTakenOver is why an owner's context ends when its lease is lost.
-var ErrTakenOver = errors.New("this process lost its hold on the run, and another may have taken it over")
+// current returns the run's document, or ErrTakenOver if it no longer names this process.
+func (l *lease) current(ctx context.Context) (held bson.Raw, err error) {
+	err = l.run.backend.get(ctx, runsTable, []string{l.run.nameID()}, func(raw bson.Raw) error { held = slices.Clone(raw); return nil })
+	if err == nil && ownerOf(held).Lock != l.self.Lock {
+		l.lost.Store(true)
+		l.cancel(ErrTakenOver)
+		return nil, ErrTakenOver
+	}
+	return held, err
+}
+
+func (l *lease) hold(ctx context.Context) error {
+	if l.lost.Load() {
+		return ErrTakenOver
+	}
+	for l.age() >= leaseTrust {
+		held, err := l.current(ctx)
+		if err != nil {
+			return err
+		}
+		started := time.Now()
+		// However slow the store is, an answer within a part of the lease is good. Another goroutine may have come first.
+		if won, err := l.extend(ctx, held); err != nil || won && time.Since(started) < leaseRenew {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lease) free(ctx context.Context) (freed bool) {
+	if held, err := l.current(ctx); err == nil {
+		freed, _ = l.run.backend.swap(ctx, runsTable, held, l.run.ownedBy("")) // the lease then ends by itself
+	}
+	return freed
+}
 
 func (l *lease) keep(ctx context.Context) error {
 	ticker := time.NewTicker(leaseRenew)
 	defer ticker.Stop()
-	for expires := l.self.Expires; ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
 		}
-		switch won, err := l.renew(context.WithoutCancel(ctx)); {
-		case won:
-			expires = l.self.Expires
-		case err == nil:
-			return ErrTakenOver
-		case time.Now().After(expires):
-			return err
+		if err := l.hold(ctx); errors.Is(err, ErrTakenOver) || err != nil && l.age() > leaseLength {
+			return failed("write to", err)
 		}
 	}
 }

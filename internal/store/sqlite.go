@@ -20,6 +20,9 @@ import (
 const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=page_size(4096)&_pragma=wal_autocheckpoint(16000)&_pragma=synchronous(NORMAL)" +
 	"&_pragma=cache_size(-16384)&_pragma=journal_size_limit(67108864)"
 
+// shrinkInSteps takes effect on an empty file, or at a VACUUM.
+const shrinkInSteps = "PRAGMA auto_vacuum=INCREMENTAL;"
+
 // sqliteBackend keeps every table in one SQL table, with the table's name in front of each ID.
 type sqliteBackend struct {
 	db     *sql.DB
@@ -39,10 +42,13 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(4)
+	setup := "PRAGMA journal_mode=WAL; CREATE TABLE IF NOT EXISTS crawlgate (id TEXT PRIMARY KEY, document BLOB NOT NULL) WITHOUT ROWID"
+	if _, err := os.Stat(path); err != nil { // on an existing file, this would wait for the write lock
+		setup = shrinkInSteps + setup
+	}
 	// The switch to WAL ignores busy_timeout, and two first runs may race for it.
 	if _, err = backoff.Retry(ctx, func() (sql.Result, error) {
-		result, err := db.ExecContext(ctx, `PRAGMA journal_mode=WAL;
-			CREATE TABLE IF NOT EXISTS crawlgate (id TEXT PRIMARY KEY, document BLOB NOT NULL) WITHOUT ROWID`)
+		result, err := db.ExecContext(ctx, setup)
 		if refusal, ok := errors.AsType[*sqlite.Error](err); err != nil && (!ok || refusal.Code()&0xff != sqlite3.SQLITE_BUSY) {
 			err = backoff.Permanent(err)
 		}
@@ -153,6 +159,25 @@ func (s *sqliteBackend) removeAll(ctx context.Context, t table, prefix string) e
 	for {
 		unchanged, err := s.write(ctx, step, 1, func(int) []any { return []any{t.key(prefix), t.key(after(prefix))} })
 		if err != nil || unchanged != nil {
+			return err
+		}
+	}
+}
+
+// shrink works in steps too. A file that was not made for that is written anew, once.
+func (s *sqliteBackend) shrink(ctx context.Context) error {
+	for {
+		var freePages int64
+		var inSteps bool
+		err := s.db.QueryRowContext(ctx, "SELECT freelist_count, auto_vacuum > 0 FROM pragma_freelist_count, pragma_auto_vacuum").Scan(&freePages, &inSteps)
+		if err != nil || freePages == 0 {
+			return err
+		}
+		step := "PRAGMA incremental_vacuum(10000)"
+		if !inSteps {
+			step = shrinkInSteps + "VACUUM"
+		}
+		if _, err := s.db.ExecContext(ctx, step); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,7 @@ const SQLitePrefix = "sqlite:"
 type Store struct {
 	backend  backend
 	pipeline string
+	lease    *lease // set only in the Store of a run that this process owns
 }
 
 // CheckAddress says what is wrong with an address, without quoting it.
@@ -51,7 +52,7 @@ func Open(ctx context.Context, address, pipeline string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	s := &Store{opened, pipeline}
+	s := &Store{backend: opened, pipeline: pipeline}
 	if err := s.checkFormat(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -60,6 +61,9 @@ func Open(ctx context.Context, address, pipeline string) (*Store, error) {
 
 // Close closes the connection.
 func (s *Store) Close() error { return s.backend.close() }
+
+// Shrink gives the space of what has been deleted back to the system.
+func (s *Store) Shrink(ctx context.Context) error { return failed("shrink", s.backend.shrink(ctx)) }
 
 func (s *Store) checkFormat(ctx context.Context) error {
 	stored, err := s.one(ctx, formatTable, "format")

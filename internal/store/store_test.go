@@ -32,7 +32,7 @@ func TestStores(t *testing.T) {
 			address := start(t)
 			for name, test := range map[string]func(*testing.T, *Store){
 				"round_trip": testRoundTrip, "journal": testJournal, "repair": testRepair, "rejects": testRejects, "ledger": testLedger,
-				"lease": testLease, "known": testKnown, "revalidate": testRevalidate, "resume": testResume,
+				"lease": testLease, "taken_over": testTakenOver, "known": testKnown, "revalidate": testRevalidate, "resume": testResume,
 			} {
 				t.Run(name, func(t *testing.T) { test(t, open(t, address, name)) })
 			}
@@ -219,9 +219,36 @@ func testLease(t *testing.T, s *Store) {
 			release()
 		}
 	}
-	stale := &lease{run: run, held: run.ownedBy("someone").raw}
-	if must(stale.renew(t.Context())) {
-		t.Error("a lease that was lost was renewed")
+}
+
+func testTakenOver(t *testing.T, s *Store) {
+	kind, sleeper := itemtest.Type(), newRun(t, s, "a")
+	owned, release, err := sleeper.Own(t.Context())
+	check(t, err)
+	sleep := func() { sleeper.lease.renewed.Store(new(time.Now().Add(-leaseLength))) }
+	sleep()
+	batch := itemsOf(1, itemtest.Rows(1, 3))
+	must(sleeper.AddItems(t.Context(), kind, batch[:2])) // nobody took it meanwhile
+
+	sleep()
+	heir := newRun(t, s, "a")
+	check(t, heir.put(t.Context(), runsTable, heir.ownedBy("")))
+	_, releaseHeir, err := heir.Own(t.Context())
+	check(t, err)
+	defer releaseHeir()
+	_, addErr := sleeper.AddItems(t.Context(), kind, batch[2:])
+	for what, err := range map[string]error{
+		"AddItems": addErr, "RemoveItems": sleeper.RemoveItems(t.Context(), kind, []string{batch[0].ID}), "Prune": sleeper.Prune(t.Context(), []string{kind.Name}),
+		"Save": sleeper.Save(t.Context(), nil, []byte("stale"), false), "MarkLoaded": sleeper.MarkLoaded(t.Context(), time.Now()),
+		"Rows": sleeper.Rows(t.Context(), kind, nil, func(items.Row) error { return nil }), "Hold": sleeper.Hold(t.Context()), "the context": context.Cause(owned),
+	} {
+		if !errors.Is(err, ErrTakenOver) {
+			t.Errorf("%s gave %v", what, err)
+		}
+	}
+	release()
+	if must(heir.Count(t.Context(), kind)) != 2 || must(heir.Read(t.Context())) != nil || !must(heir.InUse(t.Context())) {
+		t.Error("the old owner changed the run")
 	}
 }
 
