@@ -80,7 +80,7 @@ func (a Alert) routes() []route {
 		}
 	}
 	add(a.Slack != nil, route{"slack", a.Slack, 5 * time.Second, 2})
-	add(a.Email != nil, route{"email", a.Email, 10 * time.Second, 2})
+	add(a.Email != nil, route{"email", &mailing{Email: a.Email, answered: map[string]error{}}, 10 * time.Second, 2})
 	add(a.PagerDuty != nil, route{"pagerduty", a.PagerDuty, 5 * time.Second, 2})
 	add(a.Webhook != nil, route{"webhook", a.Webhook, 5 * time.Second, 2})
 	// A program that failed may have done half its work, so repeating it is the user's choice.

@@ -6,14 +6,18 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"maps"
 	"net"
 	netmail "net/mail"
 	"net/textproto"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/wneessen/go-mail"
+	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/secret"
@@ -86,7 +90,7 @@ func (e *Email) client(ctx context.Context) (*mail.Client, error) {
 		return connection, nil
 	}
 	port := map[string]int{"starttls": mail.DefaultPortTLS, "implicit": mail.DefaultPortSSL, "none": mail.DefaultPort}[encryption]
-	options := []mail.Option{mail.WithPort(cmp.Or(e.Port, port)), mail.WithTLSConfig(config), mail.WithDialContextFunc(dial), mail.WithoutRset()}
+	options := []mail.Option{mail.WithPort(cmp.Or(e.Port, port)), mail.WithTLSConfig(config), mail.WithDialContextFunc(dial)}
 	if deadline, ok := ctx.Deadline(); ok {
 		options = append(options, mail.WithTimeout(time.Until(deadline)+time.Second))
 	}
@@ -100,23 +104,94 @@ func (e *Email) client(ctx context.Context) (*mail.Client, error) {
 	return mail.NewClient(e.Host, options...)
 }
 
-func (e *Email) send(ctx context.Context, notice Notice) error {
-	message, err := e.message(notice)
+// mailing is one delivery of an e-mail. An attempt writes only to those whom the attempts before it left open.
+type mailing struct {
+	*Email
+	answered map[string]error // by recipient: nil if the message went to it, or else the server's last answer
+	reached  atomic.Bool
+}
+
+func (m *mailing) send(ctx context.Context, notice Notice) error {
+	message, err := m.message(notice)
 	if err != nil {
 		return Permanent(err)
 	}
-	client, err := e.client(ctx)
+	client, err := m.client(ctx)
 	if err != nil {
 		return Permanent(err)
 	}
-	err = client.DialAndSendWithContext(ctx, message)
-	if message.IsDelivered() {
-		return nil // a rude goodbye must not send it twice
+	server, err := client.DialToSMTPClientWithContext(ctx)
+	if err != nil {
+		return classifySMTP(err)
 	}
-	if reply, ok := errors.AsType[*textproto.Error](err); ok && reply.Code >= 500 {
+	defer client.CloseWithSMTPClient(server) //nolint:errcheck // a rude goodbye must not send it twice
+	recipients, _ := message.GetRecipients() // without any, the alert is skipped
+	recipients = slices.Compact(slices.Sorted(slices.Values(recipients)))
+	open := slices.DeleteFunc(slices.Clone(recipients), func(to string) bool {
+		answer, asked := m.answered[to]
+		return asked && (answer == nil || isFinalSMTP(answer))
+	})
+	answers, err := transmit(server, message, open)
+	if err != nil {
+		return classifySMTP(err)
+	}
+	maps.Copy(m.answered, answers)
+	return m.outcome(recipients)
+}
+
+// outcome names each recipient who has not got the message.
+func (m *mailing) outcome(recipients []string) error {
+	var refusals []string
+	final := true
+	for _, to := range recipients {
+		if answer := m.answered[to]; answer == nil {
+			m.reached.Store(true)
+		} else {
+			refusals, final = append(refusals, fmt.Sprintf("%s was refused: %v", to, answer)), final && isFinalSMTP(answer)
+		}
+	}
+	if refusals == nil {
+		return nil
+	}
+	err := fmt.Errorf("sent to %d of %d recipients; %s", len(recipients)-len(refusals), len(recipients), strings.Join(refusals, "; "))
+	if final {
 		return Permanent(err)
 	}
-	if refused, ok := errors.AsType[*mail.SendError](err); ok && refused.ErrorCode() >= 500 {
+	return err
+}
+
+// transmit sends a message to the recipients whom the server takes, and returns its answer for each.
+// go-mail's own Send gives up on all of them if one is refused.
+func transmit(server *smtp.Client, message *mail.Msg, recipients []string) (map[string]error, error) {
+	from, _ := message.GetSender(false) // message has set it
+	if err := server.Mail(from); err != nil {
+		return nil, fmt.Errorf("the sender %s was refused: %w", from, err)
+	}
+	answers, taken := map[string]error{}, false
+	for _, to := range recipients {
+		answers[to] = server.Rcpt(to)
+		taken = taken || answers[to] == nil
+	}
+	if !taken {
+		return answers, nil
+	}
+	body, err := server.Data()
+	if err == nil {
+		_, err = message.WriteTo(body)
+	}
+	if err == nil {
+		err = body.Close()
+	}
+	return answers, err
+}
+
+func isFinalSMTP(err error) bool {
+	reply, ok := errors.AsType[*textproto.Error](err)
+	return ok && reply.Code >= 500
+}
+
+func classifySMTP(err error) error {
+	if isFinalSMTP(err) {
 		return Permanent(err)
 	}
 	return err

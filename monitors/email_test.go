@@ -133,3 +133,41 @@ func TestASilentMailServerTimesOut(t *testing.T) {
 	email := &Email{To: []string{"a@example.org"}, From: "b@example.org", Host: "127.0.0.1", Port: port}
 	wantText(t, send(t, Alert{Email: email, Timeout: 100 * time.Millisecond, Retries: new(0)}, failure(), Failed).Error, "timed out after 100ms")
 }
+
+func TestEachRecipientIsMailedOnce(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close() //nolint:errcheck // the test is over
+	answers := map[string][]string{"RCPT TO:<busy@example.org>": {"450 later", "250 ok"}, "RCPT TO:<gone@example.org>": {"550 unknown"}, "RCPT TO:<ops@example.org>": {"250 ok"}}
+	mailed := make(chan string, 10)
+	go func() {
+		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
+			client, taken := textproto.NewConn(connection), ""
+			_ = client.PrintfLine("220 ready")
+			for line, err := client.ReadLine(); err == nil && line != "QUIT"; line, err = client.ReadLine() {
+				answer := "250 ok"
+				if left := answers[line]; len(left) > 0 {
+					answer, answers[line] = left[0], left[1:]
+				}
+				if to, found := strings.CutPrefix(line, "RCPT TO:"); found && answer == "250 ok" {
+					taken += to
+				} else if line == "DATA" {
+					_ = client.PrintfLine("354 go on")
+					_, _ = client.ReadDotBytes()
+					mailed <- taken
+				}
+				_ = client.PrintfLine("%s", answer)
+			}
+			_ = connection.Close()
+		}
+	}()
+	address, _ := listener.Addr().(*net.TCPAddr)
+	email := &Email{To: []string{"ops@example.org", "gone@example.org, busy@example.org", "ops@example.org"}, From: "b@example.org", Host: "127.0.0.1", Port: address.Port}
+	delivery := send(t, Alert{Email: email}, failure(), Failed)
+	wantText(t, delivery.Error, "sent to 2 of 3 recipients; <gone@example.org> was refused: 550")
+	if len(mailed) != 2 || <-mailed != "<ops@example.org>" || <-mailed != "<busy@example.org>" || !delivery.Partial || delivery.Attempts != 2 {
+		t.Errorf("%+v", delivery)
+	}
+}

@@ -21,6 +21,8 @@ type Delivery struct {
 	Status   string `json:"status"` // Delivered, Skipped or Failed
 	Attempts int    `json:"attempts"`
 	Error    string `json:"error,omitempty"` // why it failed or was skipped
+	// Partial marks a failed e-mail that did reach some of its recipients.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // The statuses of a Delivery.
@@ -85,6 +87,9 @@ func (a Alert) deliver(ctx context.Context, notice Notice, delivery *Delivery) {
 	if delivery.Attempts, err = r.persist(ctx, notice); err == nil {
 		delivery.Status = Delivered
 		return
+	}
+	if email, ok := r.service.(*mailing); ok {
+		delivery.Partial = email.reached.Load()
 	}
 	var secrets secret.Set
 	r.addSecrets(&secrets)

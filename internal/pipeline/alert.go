@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/store"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -27,6 +29,9 @@ func (j *job) conclude(ctx context.Context, status report.Status, mayHaveLoaded 
 	var past history
 	if !j.storeDown {
 		past, _ = j.past(ctx) // without it, a recovery is only not announced
+		if errors.Is(j.run.Hold(ctx), store.ErrTakenOver) {
+			return // the news is the new owner's to send
+		}
 	}
 	trace := j.session.trace("run")
 	switch {
@@ -73,11 +78,16 @@ func (j *job) tell(ctx context.Context, news string, events ...monitors.Event) {
 	deliveries := j.session.notify(ctx, alerts, notice)
 	for _, delivery := range deliveries {
 		j.Report.Alerts = slices.DeleteFunc(j.Report.Alerts, func(earlier monitors.Delivery) bool {
-			return earlier.Entry == delivery.Entry && earlier.Status != monitors.Delivered
+			return earlier.Entry == delivery.Entry && !reachedAnyone(earlier)
 		})
 	}
 	j.Report.Alerts = append(j.Report.Alerts, deliveries...)
 	j.noteDelivered(deliveries)
+}
+
+// reachedAnyone reports whether sending again would repeat the news.
+func reachedAnyone(delivery monitors.Delivery) bool {
+	return delivery.Status == monitors.Delivered || delivery.Partial
 }
 
 func (s *state) noteDelivered(deliveries []monitors.Delivery) {
@@ -85,9 +95,9 @@ func (s *state) noteDelivered(deliveries []monitors.Delivery) {
 		s.Alerted = map[int]string{}
 	}
 	for _, delivery := range deliveries {
-		if delivery.Status == monitors.Delivered && delivery.Event == string(monitors.EventFail) {
+		if reachedAnyone(delivery) && delivery.Event == string(monitors.EventFail) {
 			s.Alerted[delivery.Entry] = failedNews
-		} else if delivery.Status == monitors.Delivered {
+		} else if reachedAnyone(delivery) {
 			s.Alerted[delivery.Entry] = loadedNews
 		}
 	}

@@ -19,10 +19,12 @@ func (r Run) notices() (notices []notice) {
 	}
 	for _, delivery := range r.Alerts {
 		alert := fmt.Sprintf("%s (alerts[%d], on %s)", delivery.Action, delivery.Entry, delivery.Event)
-		switch delivery.Status {
-		case monitors.Delivered:
+		switch {
+		case delivery.Partial:
+			notices = append(notices, notice{Fail, "alert", alert + " was NOT delivered to all: " + delivery.Error})
+		case delivery.Status == monitors.Delivered:
 			notices = append(notices, notice{"", "alert", alert + " was delivered"})
-		case monitors.Skipped:
+		case delivery.Status == monitors.Skipped:
 			notices = append(notices, notice{Warn, "alert", joinSome(": ", alert+" was skipped", delivery.Error)})
 		default:
 			notices = append(notices, notice{Fail, "alert", joinSome(": ", alert+" was NOT delivered after "+plural(int64(delivery.Attempts), "attempt"), delivery.Error)})
