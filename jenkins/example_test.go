@@ -45,5 +45,5 @@ func ExampleJenkinsfile() {
 	// Output:
 	// cron('H 4 * * 1-5')
 	// SHOP_TOKEN = credentials('SHOP_TOKEN')
-	// sh 'crawlgate load shop.yaml --run "$BUILD_TAG" --out "$CRAWLGATE_DATA/output/shop/$BUILD_TAG"'
+	// sh 'crawlgate load shop.yaml --run "$CRAWLGATE_RUN" --out "$CRAWLGATE_DATA/output/shop/$CRAWLGATE_RUN"'
 }

@@ -46,7 +46,7 @@ func Jenkinsfile(job Job) (string, error) {
 	type stage struct{ Name, Command string }
 	var stages []stage
 	for _, step := range []string{"crawl", "monitor", "export", "reconcile", "check", "load"} {
-		stages = append(stages, stage{step, fmt.Sprintf(`%s %s %s --run "$BUILD_TAG" --out "$CRAWLGATE_DATA/output/%s/$BUILD_TAG"`,
+		stages = append(stages, stage{step, fmt.Sprintf(`%s %s %s --run "$CRAWLGATE_RUN" --out "$CRAWLGATE_DATA/output/%s/$CRAWLGATE_RUN"`,
 			shellWord(job.Program), step, file, name)})
 	}
 	var text strings.Builder

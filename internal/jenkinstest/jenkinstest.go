@@ -27,6 +27,13 @@ type Build struct {
 	// new folder: give HOME or CRAWLGATE_DATA to keep history between builds.
 	Env         map[string]string
 	Credentials map[string]string // "Secret text" by ID
+	Restart     *Restart
+}
+
+// Restart is "Restart from Stage". As in Jenkins, the new build gets nothing of the old one but its preserved stashes.
+type Restart struct {
+	Of    Outcome
+	Stage string // a top-level stage that the old build reached
 }
 
 // Outcome is what Jenkins would show of a build.
@@ -39,6 +46,9 @@ type Outcome struct {
 	Cron     string
 	Agent    string
 	Log      string // the console, with no secret masked
+
+	Restartable []string                     // the top-level stages that no failure skipped
+	Stashes     map[string]map[string]string // those that are preserved, by name: each file's text
 }
 
 // Run runs a build to its end. A Jenkinsfile that Groovy or the stand-in

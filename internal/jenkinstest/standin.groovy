@@ -46,7 +46,8 @@ class Jenkins {
     static final RESULTS = ['SUCCESS', 'UNSTABLE', 'FAILURE']
     Map build
     Binding binding
-    Map outcome = [Result: 'SUCCESS', Stages: [], Archived: [], Tests: 0, Failures: 0, Log: '']
+    Map outcome = [Result: 'SUCCESS', Stages: [], Archived: [], Tests: 0, Failures: 0, Log: '', Restartable: []]
+    Map stashes = [:]
 
     void worsen(String result) { outcome.Result = [outcome.Result, result].max { RESULTS.indexOf(it) } }
 
@@ -63,13 +64,20 @@ class Jenkins {
         def top = Block.sections(body, ['agent', 'triggers', 'options', 'environment', 'stages', 'post'], ['agent', 'stages'])
         outcome.Agent = top.agent instanceof Closure ? Block.sections(top.agent, ['label'], ['label']).label : top.agent
         if (top.triggers) outcome.Cron = Block.sections(top.triggers, ['cron'], ['cron']).cron
-        if (top.options) Block.read(top.options, ['disableConcurrentBuilds', 'buildDiscarder', 'logRotator'])
+        def options = top.options ? Block.read(top.options, ['disableConcurrentBuilds', 'preserveStashes', 'buildDiscarder', 'logRotator']) : []
+        def preserve = options.find { it.name == 'preserveStashes' }
+        if (preserve?.args) assert preserve.args[0].buildCount in 1..5
+        if (build.Restart) {
+            assert build.Restart.Stage in build.Restart.Of.Restartable
+            stashes += build.Restart.Of.Stashes ?: [:]
+        }
         attempt('FAILURE') {
             withEnvironment(top.environment) {
                 attempt('FAILURE') { stages(top.stages, '') }
                 if (top.post) steps(Block.sections(top.post, ['always'], ['always']).always)
             }
         }
+        if (preserve) outcome.Stashes = stashes
     }
 
     void withEnvironment(Closure body, Closure work) {
@@ -91,7 +99,11 @@ class Jenkins {
     void stages(Closure body, String prefix) {
         def all = Block.read(body, ['stage'])
         assert all && all.collect { it.args[0] }.unique().size() == all.size()
+        def skipping = !prefix && build.Restart
         all.each { call ->
+            if (!prefix) outcome.Restartable << call.args[0]
+            skipping = skipping && call.args[0] != build.Restart.Stage
+            if (skipping) return
             def stage = Block.sections(call.args[1], prefix ? ['steps'] : ['steps', 'matrix'], [])
             assert stage.size() == 1
             if (stage.matrix) return matrix(stage.matrix)
@@ -128,6 +140,27 @@ class Jenkins {
         if (process.waitFor() != 0) throw new StepFailed("script returned exit code ${process.exitValue()}")
     }
 
+    // A cause shows only its class and a sentence in the controller's language.
+    List getBuildCauses(String className) {
+        def causes = ['hudson.model.Cause$UserIdCause']
+        if (build.Restart) causes << 'org.jenkinsci.plugins.pipeline.modeldefinition.causes.RestartDeclarativePipelineCause'
+        return causes.findAll { it == className }.collect { [_class: it, shortDescription: 'Gestartet'] }
+    }
+
+    void writeFile(Map options) { new File(build.Workspace, options.file).setText(options.text, options.encoding) }
+
+    String readFile(Map options) { new File(build.Workspace, options.file).getText(options.encoding) }
+
+    void stash(Map options) {
+        def paths = matching([includes: options.includes], 'includes', 'allowEmpty')
+        stashes[options.name] = paths.collectEntries { [it, readFile(file: it, encoding: 'UTF-8')] }
+    }
+
+    void unstash(String name) {
+        if (!stashes[name]) throw new StepFailed("No such saved stash '$name'")
+        stashes[name].each { path, text -> writeFile(file: path, text: text, encoding: 'UTF-8') }
+    }
+
     void warnError(String message, Closure body) {
         try { steps(body) } catch (StepFailed ignored) { attempt('UNSTABLE') { throw new StepFailed(message) } }
     }
@@ -161,7 +194,8 @@ def variables = new Binding(any: 'any', env: [PATH: System.getenv('PATH'), HOME:
     BUILD_TAG: "jenkins-nightly-$build.Number".toString(),
 ])
 def jenkins = new Jenkins(build: build, binding: variables)
-variables.pipeline = jenkins.&pipeline
+['pipeline', 'writeFile', 'readFile', 'stash', 'unstash'].each { variables.setVariable(it, jenkins.&"$it") }
+variables.currentBuild = new Expando(getBuildCauses: { String className -> jenkins.getBuildCauses(className) })
 new GroovyShell(variables).evaluate(build.Jenkinsfile as String, 'Jenkinsfile')
 assert jenkins.outcome.Agent: 'the file has no pipeline block'
 new File('outcome.json').setText(JsonOutput.toJson(jenkins.outcome), 'UTF-8')
