@@ -7,15 +7,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	retrying "github.com/cenkalti/backoff/v5"
-	"github.com/klauspost/compress/gzip"
 	"github.com/tidwall/gjson"
 
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
@@ -40,17 +36,23 @@ func (c *Crawler) readCSV(ctx context.Context, source *importer, add func(import
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	var content io.Reader = file
-	if path, _, _ := strings.Cut(source.CSV, "?"); strings.HasSuffix(path, ".gz") {
-		if content, err = gzip.NewReader(file); err != nil {
-			return err
-		}
+	content, err := fetch.Gunzip(file)
+	if err == nil {
+		content, err = fetch.Gunzip(content) // a server may pack a .gz file again
 	}
-	err = source.readRecords(content, add)
+	if err == nil {
+		err = source.readRecords(content, add)
+	}
 	if malformed, ok := errors.AsType[*sheet.Error](err); ok {
-		return &Halt{Reason: stat.BadInput, Message: fmt.Sprintf("import %s: %v", c.secrets.Hide(source.shown), malformed)}
+		return c.badImport(source, malformed)
+	} else if damaged, ok := errors.AsType[*fetch.GzipError](err); ok {
+		return c.badImport(source, damaged)
 	}
 	return err
+}
+
+func (c *Crawler) badImport(source *importer, fault error) *Halt {
+	return &Halt{Reason: stat.BadInput, Message: fmt.Sprintf("import %s: %v", c.secrets.Hide(source.shown), fault)}
 }
 
 func (source *importer) readRecords(content io.Reader, add func(importedRow) error) error {
@@ -102,67 +104,44 @@ func (source *importer) readRecords(content io.Reader, add func(importedRow) err
 
 // download fetches a CSV into a file without a name, so that only a whole one is read.
 func (c *Crawler) download(ctx context.Context, source *importer) (*os.File, error) {
+	address, err := parseAddress(source.CSV)
+	if err != nil {
+		return nil, err
+	}
 	file, err := unnamedFile()
 	if err != nil {
 		return nil, err
 	}
-	transport := fetch.NewTransport(fetch.Options{Proxies: c.proxies, Timeout: c.spider.Timeout})
-	defer transport.CloseIdleConnections()
-	client := &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.Header.Del("Referer"); next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme {
-			next.Header = http.Header{"User-Agent": {c.spider.UserAgent}}
+	client := c.newClient(ctx)
+	defer client.Close()
+	redirects := redirectRules{most: MaxRedirects, find: httpRedirect, mayAsk: anyHost, trusted: noHost}
+	send := func(h hop) (*fetch.Response, error) {
+		request := fetch.Request{Method: http.MethodGet, URL: h.address, Header: http.Header{}}
+		if redirects.mayCarry(address, h.address) {
+			request.Header = source.header()
 		}
-		if len(via) > MaxRedirects {
-			return fmt.Errorf("it redirects more than %d times", MaxRedirects)
+		return client.Download(request, file)
+	}
+	if err := keepTrying(ctx, *c.spider.Retries, func() error {
+		response, _, err := redirects.follow(send, hop{address: address})
+		if err == nil && response.Status != http.StatusOK { // such as a part of the file, or a promise of it
+			return refusal(response)
 		}
-		return nil
-	}}
-	_, err = retrying.Retry(ctx, func() (struct{}, error) {
-		err := c.downloadOnce(ctx, client, source, file)
-		if quotesURL, ok := errors.AsType[*url.Error](err); ok {
-			err = quotesURL.Err
-		}
-		if failure, ok := errors.AsType[*fetch.Failure](err); ok && !failure.Retry {
-			err = retrying.Permanent(err)
-		}
-		return struct{}{}, err
-	}, retrying.WithMaxTries(uint(*c.spider.Retries+1)), retrying.WithMaxElapsedTime(0))
-	if err != nil {
+		return err
+	}); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
 
-func (c *Crawler) downloadOnce(ctx context.Context, client *http.Client, source *importer, file *os.File) error {
-	// A large file may take long, so the timeout is on silence.
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(c.spider.Timeout, func() { cancel(fmt.Errorf("the site sent nothing for %s", c.spider.Timeout)) })
-	defer silence.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source.CSV, nil)
-	if err != nil {
-		return err
+// header returns the headers and the credentials for the CSV's own host.
+func (i Import) header() http.Header {
+	header := http.Header{}
+	if authorization := basicAuthorization(i.CSV); authorization != "" {
+		header.Set("Authorization", "Basic "+authorization)
 	}
-	request.Header.Set("User-Agent", c.spider.UserAgent)
-	for name, value := range source.Headers {
-		request.Header.Set(name, value)
+	for name, value := range i.Headers {
+		header.Set(name, value)
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close() //nolint:errcheck // it is only read
-	if response.StatusCode != http.StatusOK {
-		return statusFailure(response.StatusCode)
-	}
-	if err := file.Truncate(0); err != nil {
-		return err
-	}
-	for target := io.NewOffsetWriter(file, 0); err == nil; silence.Reset(c.spider.Timeout) {
-		_, err = io.CopyN(target, response.Body, 32<<10)
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return header
 }

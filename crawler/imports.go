@@ -62,6 +62,9 @@ func (c *Crawler) compileImports(problems *problem.List) {
 			problems.Add(path, "collection, filter and sort go with mongodb; separator, encoding and headers go with csv")
 		case spec.Separator != "" && utf8.RuneCountInString(spec.Separator) != 1:
 			problems.Add(path.In("separator"), `a separator is one character, such as ";" or "\t"`)
+		case spec.IsURL():
+			_, err := parseAddress(source.shown)
+			problems.Nest(path.In("csv"), err)
 		case spec.MongoDB != "":
 			source.checkMongo(path, problems)
 		}
@@ -88,7 +91,7 @@ func (r *Run) importRows(source *importer, number int) error {
 	if err != nil {
 		return err
 	}
-	batch := importBatch{w: w, source: source, number: number, shown: w.secrets.Hide(source.shown)}
+	batch := importBatch{w: w, source: source, number: number, shown: w.secrets.HideInRequest(source.shown)}
 	batch.start()
 	if source.CSV != "" {
 		err = w.readCSV(w.ctx, source, batch.add)

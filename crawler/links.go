@@ -9,12 +9,14 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-// resolveLink returns the URL to request for a link. A page cannot name a
-// secret in one, because ${ is escaped.
+// resolveLink returns the URL to request for a link.
 func resolveLink(base, href string) (string, error) {
 	address, err := weburl.Resolve(base, href)
-	return strings.ReplaceAll(weburl.WithoutFragment(address), "${", "$%7B"), err
+	return namingNoSecret(weburl.WithoutFragment(address)), err
 }
+
+// namingNoSecret escapes ${, so that a page cannot have a secret put into a URL.
+func namingNoSecret(address string) string { return strings.ReplaceAll(address, "${", "$%7B") }
 
 func baseOf(address string, page *extract.Document) string {
 	if href := page.BaseHref(); href != "" {
@@ -30,6 +32,14 @@ func (e *extraction) baseURL() string {
 		e.base = baseOf(e.address, e.document)
 	}
 	return e.base
+}
+
+// resolve returns the URL that a browser asks for when a link on this page is followed.
+func (e *extraction) resolve(href string) (string, error) {
+	if e.document.Tree() != nil {
+		href = weburl.EncodeQuery(href, e.document.Encoding())
+	}
+	return weburl.Resolve(e.baseURL(), href)
 }
 
 // follow adds the links that a selector finds in a page or row, and reports whether one of them takes the row's item over.
@@ -49,7 +59,8 @@ func (e *extraction) follow(link follow, in extract.Node, slots []items.Raw) boo
 			}
 			for _, match := range e.finishField(kind, slots[e.page.slotOf[name]]) {
 				// A copy, or the request would keep the whole page in memory.
-				carry[name] = append(carry[name], items.Match{Text: strings.Clone(items.CleanText(match.Text)), Origin: match.Origin})
+				match.Text = strings.Clone(items.CleanText(match.Text))
+				carry[name] = append(carry[name], match)
 			}
 		}
 	}
@@ -65,15 +76,16 @@ func (e *extraction) follow(link follow, in extract.Node, slots []items.Raw) boo
 }
 
 // addLink adds request with href as its URL. A link within the page leads nowhere new.
+// A route, such as #!/shoes, stays on the URL until sortOutRoutes has seen all the page's links.
 func (e *extraction) addLink(href string, request Request) {
-	if href = strings.TrimSpace(href); href == "" || href[0] == '#' {
+	if href = strings.TrimSpace(href); href == "" || href[0] == '#' && weburl.Route(href) == "" {
 		return
 	}
-	address, err := resolveLink(e.baseURL(), href)
+	address, err := e.resolve(href)
 	if err != nil {
 		e.Invalid++
 		return
 	}
-	request.URL = e.secrets.Hide(address)
+	request.URL = e.secrets.HideInRequest(namingNoSecret(weburl.WithoutFragment(address) + weburl.Route(address)))
 	e.Links = append(e.Links, request)
 }

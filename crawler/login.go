@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/PuerkitoBio/goquery"
 
@@ -67,44 +66,49 @@ func (w *Worker) logIn() (int, error) {
 	}
 	w.session.mu.Lock()
 	defer w.session.mu.Unlock()
-	for try := 1; !w.session.open; try++ {
-		if w.ctx.Err() != nil {
-			return 0, w.ctx.Err()
-		}
-		err := w.submitLogin(w.client)
-		failure, _ := errors.AsType[*fetch.Failure](err)
-		switch {
-		case err == nil:
-			w.session.open = true
-			w.session.generation++
-		case failure == nil || !failure.Retry || try > *w.spider.Retries:
-			halt := &Halt{Reason: stat.BadInput, Message: fmt.Sprintf("the login at %s failed: %v", w.secrets.Hide(w.login.address), err)}
-			w.stop(halt) // before the lock is free, or each waiting page would try the same password
-			return 0, halt
-		default:
-			select {
-			case <-time.After(backoff(try)):
-			case <-w.ctx.Done():
-			}
-		}
+	if w.session.open {
+		return w.session.generation, nil
 	}
+	err := keepTrying(w.ctx, *w.spider.Retries, func() error { return w.submitLogin(w.sendWith(w.client)) })
+	if w.ctx.Err() != nil {
+		return 0, w.ctx.Err()
+	} else if err != nil {
+		halt := &Halt{Reason: stat.BadInput, Message: fmt.Sprintf("the login at %s failed: %v", w.secrets.Hide(w.login.address), err)}
+		w.stop(halt) // before the lock is free, or each waiting page would try the same password
+		return 0, halt
+	}
+	w.session.open = true
+	w.session.generation++
 	return w.session.generation, nil
 }
 
-func (c *Crawler) submitLogin(client *fetch.Client) error {
-	allowed := func(address string) bool { return c.login.hosts.contains(address) || c.scope.contains(address) }
-	open := func(method, address, body string, format extract.Format) (*extract.Document, string, error) {
-		response, address, err := c.fetchThrough(client, c.buildRequest(method, address, body), allowed)
+// redirects adds the login page's host to the rules for pages, and ends them at a page that shows the form or a success.
+func (l *loginForm) redirects(pages redirectRules, encoding string) redirectRules {
+	return redirectRules{
+		most:    pages.most,
+		mayAsk:  func(address string) bool { return l.hosts.contains(address) || pages.mayAsk(address) },
+		trusted: func(address string) bool { return l.hosts.contains(address) || pages.trusted(address) },
+		find: func(address string, response *fetch.Response) redirect {
+			to, page := pages.find(address, response), &extract.Document{ShownURL: address, Header: response.Header}
+			if to.location != "" && response.Status/100 == 2 && page.Parse(response.Body, extract.Markup, encoding) == nil && (l.find(page) != nil || l.succeeded(page)) {
+				return redirect{}
+			}
+			return to
+		},
+	}
+}
+
+func (c *Crawler) submitLogin(send fetcher) error {
+	redirects := c.login.redirects(c.pageRedirects(), c.spider.Encoding)
+	open := func(request hop, format extract.Format) (*extract.Document, string, error) {
+		response, address, err := redirects.follow(send, request)
 		if err != nil {
 			return nil, "", err
-		}
-		if response.Status/100 != 2 {
-			return nil, "", statusFailure(response.Status)
 		}
 		page := &extract.Document{ShownURL: address, Header: response.Header}
 		return page, address, page.Parse(response.Body, format, c.spider.Encoding)
 	}
-	page, address, err := open("", c.login.address, "", extract.Markup)
+	page, address, err := open(hop{address: c.login.address}, extract.Markup)
 	if err != nil {
 		return err
 	}
@@ -115,15 +119,15 @@ func (c *Crawler) submitLogin(client *fetch.Client) error {
 		}
 		return fmt.Errorf("no form there has the inputs %s", strings.Join(slices.Sorted(maps.Keys(c.login.values)), " and "))
 	}
-	action, err := resolveLink(baseOf(address, page), cmp.Or(form.AttrOr("action", ""), address))
+	action, err := resolveLink(baseOf(address, page), cmp.Or(weburl.EncodeQuery(form.AttrOr("action", ""), page.Encoding()), address))
 	if err != nil {
 		return fmt.Errorf("the form's action is no URL: %w", err)
 	}
-	if !c.login.hosts.contains(action) && !c.headers.trusted.contains(action) || strings.HasPrefix(address, "https:") && !strings.HasPrefix(action, "https:") {
-		origin, _ := weburl.Split(action)
-		return fmt.Errorf("the form would send the password to %s; if that is right, and uses https, add it to crawl.credential_hosts", origin)
+	if !redirects.mayCarry(c.login.address, action) || !redirects.mayCarry(address, action) {
+		return notCarried("the form would send the password", action)
 	}
-	if page, _, err = open(http.MethodPost, action, c.login.fill(form).Encode(), c.login.success.Needs()); err != nil {
+	filled := hop{address: action, method: http.MethodPost, body: c.login.fill(form, page.Encoding()).Encode()}
+	if page, _, err = open(filled, c.login.success.Needs()); err != nil {
 		return err
 	}
 	if !c.login.succeeded(page) {
@@ -149,7 +153,9 @@ func (l *loginForm) find(page *extract.Document) *goquery.Selection {
 }
 
 // fill returns what a browser would send after the values were typed and the first button pressed.
-func (l *loginForm) fill(form *goquery.Selection) url.Values {
+func (l *loginForm) fill(form *goquery.Selection, pageCharset string) url.Values {
+	charsets := append(strings.Fields(form.AttrOr("accept-charset", "")), pageCharset)
+	encode := func(text string) string { return weburl.InCharset(text, charsets[0]) }
 	values := url.Values{}
 	button := form.Find("[type=submit], button:not([type])").First()
 	inputs := form.Find("input, select, textarea").Not("[disabled], [type=submit], [type=button], [type=reset], [type=image], [type=file]").
@@ -165,22 +171,21 @@ func (l *loginForm) fill(form *goquery.Selection) url.Values {
 		case input.Is("[checked]:not([value])"):
 			value = "on"
 		}
-		values.Add(input.AttrOr("name", ""), value)
+		values.Add(encode(input.AttrOr("name", "")), encode(value))
 	}
 	for name, value := range l.values {
-		values.Set(name, value)
+		values.Set(encode(name), encode(value))
 	}
 	return values
 }
 
 // loginExpired reports whether a response is a 401 or 403, a redirect to the login page, or the login form itself.
-func (w *Worker) loginExpired(t *task, response *fetch.Response, generation int) bool {
-	withoutQuery := func(address string) string { address, _, _ = strings.Cut(address, "?"); return address }
+func (w *Worker) loginExpired(t *task, response *fetch.Response, to redirect, generation int) bool {
 	if w.login == nil || withoutQuery(t.address) == withoutQuery(w.login.address) && t.hops == 0 && response.Status/100 == 2 {
 		return false
 	}
-	if location, ok := response.Redirect(); ok {
-		target, _ := resolveLink(t.address, location)
+	if to.location != "" {
+		target, _ := resolveLink(t.address, to.location)
 		return withoutQuery(target) == withoutQuery(w.login.address)
 	}
 	if response.Status == http.StatusForbidden {

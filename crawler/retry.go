@@ -3,6 +3,7 @@ package crawler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -21,8 +22,12 @@ const (
 // reply is a response, or else the failure to get one.
 type reply struct {
 	*fetch.Response
-	failure    *fetch.Failure
-	retryAfter time.Duration
+	failure *fetch.Failure
+}
+
+func newReply(response *fetch.Response, err error) *reply {
+	failure, _ := errors.AsType[*fetch.Failure](err)
+	return &reply{response, failure}
 }
 
 // send makes a request in the task's turn, and ends that turn. It returns nil
@@ -38,24 +43,38 @@ func (w *Worker) send(t *task, request fetch.Request) (*reply, error) {
 		w.requeue(t, 0)
 		return nil, nil
 	}
-	var r reply
+	r := newReply(w.client.Do(request))
 	var how outcome
-	if r.Response, err = w.client.Do(request); err != nil {
-		r.failure, _ = errors.AsType[*fetch.Failure](err)
+	if r.failure != nil {
 		how.failed = r.failure.Retry
 	} else if r.Status >= http.StatusBadRequest {
-		how.failed = statusFailure(r.Status).Retry
-		if how.throttled = r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable; how.throttled {
-			r.retryAfter = retryAfter(r.Header, time.Now())
-			how.retryAfter = r.retryAfter
-		}
+		failure := refusal(r.Response)
+		how = outcome{failed: failure.Retry, throttled: throttles(r.Status), retryAfter: failure.RetryAfter}
 	}
-	err = w.job.Frontier.Leave(context.WithoutCancel(w.ctx), host, r.retryAfter)
+	err = w.job.Frontier.Leave(context.WithoutCancel(w.ctx), host, how.retryAfter)
 	t.busy = w.scheduler.release(t, how)
 	if err != nil || w.ctx.Err() != nil {
 		return nil, err
 	}
-	return &r, nil
+	return r, nil
+}
+
+func throttles(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+}
+
+// refusal returns the failure that a response's status stands for.
+func refusal(response *fetch.Response) *fetch.Failure {
+	status := response.Status
+	failure := &fetch.Failure{
+		Reason: "http_" + strconv.Itoa(status),
+		Err:    fmt.Errorf("the site answered %s", strings.TrimSpace(strconv.Itoa(status)+" "+http.StatusText(status))),
+		Retry:  status/100 == 5 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests,
+	}
+	if throttles(status) {
+		failure.RetryAfter = retryAfter(response.Header, time.Now())
+	}
+	return failure
 }
 
 // retryAfter reads the header as seconds, or as a date on the site's own clock.
@@ -74,16 +93,43 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 	return max(0, until.Sub(now))
 }
 
-func (w *Worker) mayRetry(t *task, retryAfter time.Duration) bool {
-	return t.retries < *w.spider.Retries && retryAfter <= MaxRetryAfter
+// mayRetry reports whether a failure is worth another try, after used of the allowed retries.
+func mayRetry(failure *fetch.Failure, used, allowed int) bool {
+	return failure.Retry && used < allowed && failure.RetryAfter <= MaxRetryAfter
 }
 
-// retry sends a task back after a pause, or gives it up. The scheduler already holds its host for retryAfter.
-func (w *Worker) retry(t *task, failure *fetch.Failure, retryAfter time.Duration) error {
+// keepTrying retries the work that no scheduler paces: a login, a download, or a page that is tried out.
+func keepTrying(ctx context.Context, retries int, attempt func() error) error {
+	for used := 0; ; used++ {
+		err := attempt()
+		failure, _ := errors.AsType[*fetch.Failure](err)
+		if failure == nil || !mayRetry(failure, used, retries) {
+			return err
+		}
+		if err := sleep(ctx, pauseAfter(failure, used+1)); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+func pauseAfter(failure *fetch.Failure, try int) time.Duration {
+	return max(backoff(try), failure.RetryAfter)
+}
+
+// retry sends a task back after a pause, or gives it up. The scheduler already holds its host for a Retry-After.
+func (w *Worker) retry(t *task, failure *fetch.Failure) error {
 	if !failure.Retry {
 		return w.lose(t, failure)
 	}
-	if !w.mayRetry(t, retryAfter) {
+	if !mayRetry(failure, t.retries, *w.spider.Retries) {
 		t.record.count(stat.RetriesUsedUp)
 		return w.lose(t, failure)
 	}

@@ -62,6 +62,7 @@ func (c *Crawler) compileStarts(problems *problem.List) {
 			c.starts = append(c.starts, s)
 		}
 	}
+	checkStartRoutes(c.spider.Start, problems)
 }
 
 // template joins the URL and the body, so that their ranges combine.
@@ -87,7 +88,7 @@ func (c *Crawler) seeds(yield func(Request, error) bool) {
 		for text := range expandRanges(s.template()) {
 			address, body, _ := strings.Cut(text, "\x00")
 			normal, err := parseAddress(address)
-			request := Request{URL: c.secrets.Hide(normal), Method: s.Method, Body: c.secrets.Hide(body), Page: s.Page, Via: ViaStart}
+			request := Request{URL: c.secrets.HideInRequest(normal), Method: s.Method, Body: c.secrets.HideInRequest(body), Page: s.Page, Via: ViaStart}
 			if s.Sitemap != "" {
 				request.Sitemap = n + 1
 			}

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
-	"github.com/crawlgate/crawlgate/crawler/internal/robots"
+	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
 	"github.com/crawlgate/crawlgate/crawler/internal/weburl"
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/items"
@@ -49,7 +48,10 @@ type TrialLink struct {
 // PageNames returns the kinds of page, sorted.
 func (c *Crawler) PageNames() []string { return slices.Sorted(maps.Keys(c.pages)) }
 
-// Fetch gets one page as a crawl would, with its login, headers and robots.txt.
+// ErrLost is in the error of Fetch where a crawl would not get the page either.
+var ErrLost = errors.New("the page would be lost")
+
+// Fetch gets one page as a crawl would, with its login, headers, retries and robots.txt.
 // A start URL is sent with its method and body. The snapshot names a kind of
 // page only if the URL is a start URL.
 func (c *Crawler) Fetch(ctx context.Context, address string) (Snapshot, error) {
@@ -69,29 +71,68 @@ func (c *Crawler) Fetch(ctx context.Context, address string) (Snapshot, error) {
 	}
 	client := c.newClient(ctx)
 	defer client.Close()
-	var own hostSet
-	own.addStart(address)
-	allowed := func(target string) bool { return own.contains(target) || c.scope.contains(target) }
-	if origin, path := weburl.Split(wanted.URL); *c.spider.Robots {
-		if response, _, err := c.fetchThrough(client, c.buildRequest("", origin+"/robots.txt", ""), allowed); err != nil {
-			return Snapshot{}, err
-		} else if rules := robots.Parse(response.Body, c.spider.UserAgent); response.Status == http.StatusOK && !rules.Allows(path) {
-			return Snapshot{}, errors.New("robots.txt disallows this URL")
-		}
-	}
-	if c.login != nil {
-		if err := c.submitLogin(client); err != nil {
-			return Snapshot{}, fmt.Errorf("the login failed: %w", err)
-		}
-	}
-	response, address, err := c.fetchThrough(client, c.buildRequest(wanted.Method, wanted.URL, wanted.Body), allowed)
-	if err != nil {
-		return Snapshot{}, err
+	response, address, err := c.fetchAlone(ctx, client, hop{address: wanted.URL, method: wanted.Method, body: wanted.Body})
+	if ctx.Err() != nil {
+		return Snapshot{}, context.Cause(ctx)
+	} else if response == nil {
+		return Snapshot{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	return Snapshot{
-		URL: c.secrets.Hide(address), Page: wanted.Page, Status: response.Status, Header: response.Header,
+		URL: c.secrets.HideInRequest(address), Page: wanted.Page, Status: response.Status, Header: response.Header,
 		FetchedAt: time.Now().UTC().Truncate(time.Second), Body: response.Body,
 	}, nil
+}
+
+// fetchAlone takes one request through a crawl's rules without a scheduler. Its host need not be in scope.
+func (c *Crawler) fetchAlone(ctx context.Context, client *fetch.Client, first hop) (response *fetch.Response, address string, err error) {
+	var own hostSet
+	own.addStart(first.address)
+	redirects, send, obey := c.pageRedirects(), c.sendWith(client), c.robotsCheck(ctx, client)
+	redirects.mayAsk = func(target string) bool { return own.contains(target) || c.scope.contains(target) }
+	if err := obey(first.address); err != nil {
+		return nil, "", err
+	}
+	if c.login != nil {
+		if err := keepTrying(ctx, *c.spider.Retries, func() error { return c.submitLogin(send) }); err != nil {
+			return nil, "", fmt.Errorf("the login failed: %w", err)
+		}
+	}
+	sendIfAllowed := func(h hop) (*fetch.Response, error) {
+		if err := obey(h.address); err != nil {
+			return nil, err
+		}
+		return send(h)
+	}
+	err = keepTrying(ctx, *c.spider.Retries, func() error {
+		response, address, err = redirects.follow(sendIfAllowed, first)
+		return err
+	})
+	return response, address, err
+}
+
+// robotsCheck returns a function that says why a URL may not be fetched. It reads each origin's robots.txt once.
+func (c *Crawler) robotsCheck(ctx context.Context, client *fetch.Client) func(address string) error {
+	files := map[string]*robotsFile{}
+	return func(address string) error {
+		if !*c.spider.Robots {
+			return nil
+		}
+		origin, path := weburl.Split(address)
+		if files[origin] == nil {
+			files[origin] = new(c.newRobotsFile(origin))
+		}
+		file := files[origin]
+		for file.read.IsZero() {
+			pause := file.take(newReply(client.Do(c.robotsRequest(file))))
+			if err := sleep(ctx, pause); err != nil {
+				return err
+			}
+		}
+		if failure := file.forbids(path); failure != nil {
+			return failure
+		}
+		return nil
+	}
 }
 
 // Try extracts from a page and validates its items, and stores nothing. If the
@@ -140,7 +181,10 @@ func (c *Crawler) tryAs(snapshot Snapshot) (Trial, error) {
 	if err != nil {
 		return Trial{}, err
 	}
-	found, err := c.extract(request, address, snapshot)
+	if target := refreshTarget(address, snapshot.Header, snapshot.Body, c.spider.Encoding); target != "" {
+		return Trial{}, fmt.Errorf("it only redirects to %s", c.secrets.Hide(target))
+	}
+	found, err := c.read(request, address, snapshot)
 	if err != nil {
 		return Trial{}, err
 	}
@@ -182,5 +226,5 @@ func (c *Crawler) FirstOrigin() string {
 		return "http://localhost"
 	}
 	origin, _ := weburl.Split(c.starts[0].first)
-	return c.secrets.Hide(origin)
+	return c.secrets.HideInRequest(origin)
 }

@@ -3,22 +3,26 @@ package crawler
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/crawlgate/crawlgate/crawler/extract"
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
+	"github.com/crawlgate/crawlgate/crawler/internal/weburl"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
 // visit takes a task one request further: to its end, or back to the scheduler.
 // An error ends the crawl.
 func (w *Worker) visit(t *task) error {
-	if failure := t.turn.givenUp; failure != nil {
+	unaskable := t.turn.givenUp
+	if weburl.Route(t.URL) != "" {
+		unaskable = needsBrowser
+	}
+	if unaskable != nil {
 		w.scheduler.release(t, outcome{unsent: true})
-		return w.lose(t, failure)
+		return w.lose(t, unaskable)
 	}
 	if proceed, err := w.obeyRobots(t); !proceed {
 		return err
@@ -45,14 +49,18 @@ func (w *Worker) visit(t *task) error {
 	if reply.failure != nil {
 		t.record.count(stat.Exceptions)
 		t.record.count(stat.Of(stat.ExceptionType, reply.failure.Reason))
-		return w.retry(t, reply.failure, reply.retryAfter)
+		return w.retry(t, reply.failure)
 	}
 	defer reply.Release()
 	t.record.count(stat.RawResponses)
 	t.record.count(stat.Status + "/" + strconv.Itoa(reply.Status))
 	t.record.Stats[stat.ResponseBytes] += int64(reply.Received)
-	if w.loginExpired(t, reply.Response, generation) {
+	to := w.pageRedirects().find(t.address, reply.Response)
+	if w.loginExpired(t, reply.Response, to, generation) {
 		return w.logInAgain(t, reply.Response, generation)
+	}
+	if to.location != "" {
+		return w.redirect(t, to)
 	}
 	return w.judge(t, reply, cached)
 }
@@ -85,6 +93,11 @@ func (c *Crawler) buildRequest(method, address, body string) fetch.Request {
 	return fetch.Request{Method: cmp.Or(method, http.MethodGet), URL: address, Body: body, Header: header}
 }
 
+// sendWith returns a fetcher that sends the spider's headers.
+func (c *Crawler) sendWith(client *fetch.Client) fetcher {
+	return func(h hop) (*fetch.Response, error) { return client.Do(c.buildRequest(h.method, h.address, h.body)) }
+}
+
 func isJSONBody(body string) bool {
 	body = strings.TrimSpace(body)
 	return strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")
@@ -98,27 +111,24 @@ func (p *page) unwanted(contentType string) bool {
 	return !readable && (p.format == extract.Markup || p.format == extract.JSON && !strings.Contains(mediaType, "octet-stream"))
 }
 
-// judge decides what a response means for its task.
+// judge decides what a response that is no redirect means for its task.
 func (w *Worker) judge(t *task, reply *reply, cached *cachedPage) error {
 	status := reply.Status
-	if location, ok := reply.Redirect(); ok {
-		return w.redirect(t, status, location)
-	}
 	if status == http.StatusNotModified && cached != nil {
 		t.record.count(stat.Revalidated)
 		return w.finishPage(t, &cached.Yield, nil)
 	}
 	if status/100 != 2 {
-		failure := statusFailure(status)
-		if failure.Retry && w.mayRetry(t, reply.retryAfter) {
-			return w.retry(t, failure, reply.retryAfter)
+		failure := refusal(reply.Response)
+		if mayRetry(failure, t.retries, *w.spider.Retries) {
+			return w.retry(t, failure)
 		}
 		t.record.count(stat.Responses)
 		if status == http.StatusNotFound || status == http.StatusGone {
 			return w.miss(t, failure)
 		}
 		w.keepSample(t, reply.Response, stat.Of(stat.LostReason, failure.Reason))
-		return w.retry(t, failure, reply.retryAfter)
+		return w.retry(t, failure)
 	}
 	if reply.Skipped {
 		t.record.count(stat.Responses)
@@ -126,11 +136,11 @@ func (w *Worker) judge(t *task, reply *reply, cached *cachedPage) error {
 	}
 	found, err := w.extractInTurn(t, reply.Response)
 	if failure, ok := errors.AsType[*fetch.Failure](err); ok {
-		if !failure.Retry || !w.mayRetry(t, 0) {
+		if !mayRetry(failure, t.retries, *w.spider.Retries) {
 			t.record.count(stat.Responses)
 			w.keepSample(t, reply.Response, stat.Of(stat.LostReason, failure.Reason))
 		}
-		return w.retry(t, failure, 0)
+		return w.retry(t, failure)
 	}
 	t.record.Cache = w.cacheEntry(t, reply.Header, found)
 	return w.finishPage(t, found, reply.Response)
@@ -142,13 +152,14 @@ func (w *Worker) extractInTurn(t *task, response *fetch.Response) (*yield, error
 		w.parsing <- struct{}{}
 		defer func() { <-w.parsing }()
 	}
-	return w.extract(t.Request, t.address, w.snapshot(t, response))
+	return w.read(t.Request, t.address, w.snapshot(t, response))
 }
 
-func statusFailure(status int) *fetch.Failure {
-	return &fetch.Failure{
-		Reason: "http_" + strconv.Itoa(status),
-		Err:    fmt.Errorf("the site answered %s", strings.TrimSpace(strconv.Itoa(status)+" "+http.StatusText(status))),
-		Retry:  status/100 == 5 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests,
+// read returns what a page that was fetched from address yields.
+func (c *Crawler) read(request Request, address string, snapshot Snapshot) (*yield, error) {
+	found, err := c.extract(request, address, snapshot)
+	if err == nil {
+		sortOutRoutes(Request{URL: snapshot.URL, Page: request.Page}, found)
 	}
+	return found, err
 }

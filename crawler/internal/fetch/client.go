@@ -7,14 +7,13 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/cookiejar"
+	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/gocolly/colly/v2"
-	"golang.org/x/net/publicsuffix"
 )
 
 // Options configure a Client.
@@ -29,9 +28,12 @@ type Options struct {
 
 // Client is safe for concurrent use. Its requests share cookies.
 type Client struct {
+	ctx       context.Context
+	options   Options
 	collector *colly.Collector
 	transport *http.Transport
-	maxSize   int64
+	jar       jar
+	lookUp    func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 // Request is one request to a normal URL.
@@ -40,6 +42,9 @@ type Request struct {
 	Header            http.Header
 	// Unwanted is asked before the body of a success is downloaded.
 	Unwanted func(contentType string) bool
+	// GuestOf is the URL of the site that named this one, where the user has not. The request then
+	// has no cookies, is not prepared, and goes to a private address only if that site has one too.
+	GuestOf string
 }
 
 // Response is an answer of any status.
@@ -58,15 +63,13 @@ const responseKey = "response"
 
 // NewClient returns a client whose requests end with ctx.
 func NewClient(ctx context.Context, options Options) *Client {
-	client := &Client{collector: &colly.Collector{}, transport: NewTransport(options), maxSize: options.MaxSize}
-	jar, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+	client := &Client{ctx: ctx, options: options, collector: &colly.Collector{}, transport: newTransport(options), jar: newJar(), lookUp: net.DefaultResolver.LookupNetIP}
 	c := client.collector
 	c.Init() // unlike NewCollector, ignores COLLY_* variables
 	c.Context, c.UserAgent = ctx, options.UserAgent
 	c.AllowURLRevisit, c.ParseHTTPErrorResponse, c.MaxBodySize = true, true, 0
 	c.SetClient(&http.Client{
-		Transport:     limiter{client.transport, options},
-		Jar:           jar,
+		Transport:     limiter{client},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})
 	c.OnResponseHeaders(func(r *colly.Response) {
@@ -85,8 +88,7 @@ func NewClient(ctx context.Context, options Options) *Client {
 	return client
 }
 
-// NewTransport returns a transport with the proxies and timeout of options.
-func NewTransport(options Options) *http.Transport {
+func newTransport(options Options) *http.Transport {
 	transport := &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: options.Timeout}).DialContext,
@@ -110,6 +112,9 @@ func NewTransport(options Options) *http.Transport {
 
 // Do sends a request, and takes over its header. The error is a *Failure.
 func (c *Client) Do(request Request) (*Response, error) {
+	if request.GuestOf != "" {
+		return c.doAsGuest(request)
+	}
 	response, state := &Response{unwanted: request.Unwanted}, colly.NewContext()
 	state.Put(responseKey, response)
 	if request.Header["Accept-Encoding"] == nil {
@@ -124,7 +129,7 @@ func (c *Client) Do(request Request) (*Response, error) {
 		return response, nil
 	}
 	if err == nil {
-		err = response.unpack(request.URL, c.maxSize)
+		err = response.unpack(request.URL, c.options.MaxSize)
 	}
 	// The status of a refusal matters more than its broken body.
 	if err != nil && response.Status < http.StatusMultipleChoices {
@@ -137,14 +142,12 @@ func (c *Client) Do(request Request) (*Response, error) {
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // limiter holds each request to the limits of time and size.
-type limiter struct {
-	transport *http.Transport
-	options   Options
-}
+type limiter struct{ *Client }
 
 func (l limiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), l.options.Timeout)
 	request = request.WithContext(ctx)
+	l.jar.addTo(request)
 	if l.options.Prepare != nil {
 		request = request.Clone(ctx)
 		if err := l.options.Prepare(request); err != nil {
@@ -152,13 +155,23 @@ func (l limiter) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, &Failure{Reason: "callback", Err: err}
 		}
 	}
-	response, err := l.transport.RoundTrip(request)
+	response, err := l.exchange(request)
 	if err != nil {
 		cancel()
 		return nil, err
 	}
 	response.Uncompressed = true // turns off colly's gunzip, which has no limit
 	response.Body = timedBody{http.MaxBytesReader(nil, response.Body, l.options.MaxSize), cancel}
+	return response, nil
+}
+
+// exchange sends a request, and keeps the cookies of the answer.
+func (c *Client) exchange(request *http.Request) (*http.Response, error) {
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	c.jar.keep(request, response)
 	// net/http fails on a Location that it cannot parse, even one that it will not follow.
 	if location := response.Header["Location"]; location != nil {
 		response.Header[locationHeader] = location

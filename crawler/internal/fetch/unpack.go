@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
@@ -24,7 +24,7 @@ const (
 
 var (
 	buffers     = sync.Pool{New: func() any { return new([]byte) }}
-	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	gzipReaders = sync.Pool{New: func() any { return new(gunzipper) }}
 	zstdReaders = sync.Pool{New: func() any {
 		reader, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)) // the options are valid
 		return reader
@@ -48,11 +48,18 @@ func (r *Response) unpack(address string, limit int64) error {
 		return &Failure{Reason: "bad_encoding", Err: fmt.Errorf("the body is packed %d times", len(encodings))}
 	}
 	for _, encoding := range slices.Backward(encodings) {
-		if err := r.inflate(encoding, limit); err != nil {
+		packed := r.Body
+		err := r.inflate(encoding, limit)
+		// The readers of brotli and zstd cannot be stopped at the end of their stream.
+		if trimmed := bytes.TrimRight(packed, "\r\n"); err != nil && len(trimmed) > 0 && len(trimmed) < len(packed) {
+			r.Body = trimmed
+			err = r.inflate(encoding, limit)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if bytes.HasPrefix(r.Body, []byte("\x1f\x8b")) && (strings.Contains(address, ".gz") || strings.Contains(r.Header.Get("Content-Type"), "gzip")) {
+	if bytes.HasPrefix(r.Body, []byte(gzipMagic)) && (strings.Contains(address, ".gz") || strings.Contains(r.Header.Get("Content-Type"), "gzip")) {
 		return r.inflate("gzip", limit)
 	}
 	return nil
@@ -65,9 +72,9 @@ func (r *Response) inflate(encoding string, limit int64) (err error) {
 	var unpacked io.Reader
 	switch packed := bytes.NewReader(r.Body); encoding {
 	case "gzip", "x-gzip":
-		reader, _ := gzipReaders.Get().(*gzip.Reader)
+		reader, _ := gzipReaders.Get().(*gunzipper)
 		defer gzipReaders.Put(reader)
-		unpacked, err = reader, reader.Reset(packed)
+		unpacked, err = reader, reader.reset(packed)
 	case "deflate":
 		if unpacked, err = zlib.NewReader(packed); err != nil { // servers disagree on whether it has zlib's header
 			unpacked, err = flate.NewReader(bytes.NewReader(r.Body)), nil
@@ -90,9 +97,11 @@ func (r *Response) inflate(encoding string, limit int64) (err error) {
 	}
 	*pooled = buffer.Bytes()
 	r.Body, r.buffers = *pooled, append(r.buffers, pooled)
+	broken, _ := errors.AsType[*GzipError](err)
 	switch {
 	case int64(len(r.Body)) > limit:
 		return &http.MaxBytesError{Limit: limit}
+	case broken != nil && errors.Is(broken.cause, errAfterGzip): // browsers ignore what a server's script prints last
 	case err != nil:
 		return &Failure{Reason: "bad_encoding", Err: fmt.Errorf("unpack %s: %w", encoding, err), Retry: true}
 	}
