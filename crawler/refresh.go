@@ -42,7 +42,7 @@ func refreshTarget(address string, header http.Header, body []byte, encoding str
 	switch {
 	case err != nil: // such as an app's own scheme: the browser stays
 		return ""
-	case target == address: // at once, it can only be waiting for its cookie
+	case weburl.WithoutSession(target) == weburl.WithoutSession(address): // at once, it can only be waiting for its cookie
 		longest = 0
 	case weburl.WithoutFragment(target) == address:
 		return ""

@@ -51,10 +51,11 @@ type Reader struct {
 
 	lines     *lineReader
 	csv       *csv.Reader
-	recoded   bool     // from an encoding other than UTF-8
-	written   []string // the header as the file has it
-	positions []int    // of each column of Header in a row
-	line      int      // on which the last row ended
+	quotes    *quoteWatch // nil until the header is read
+	recoded   bool        // from an encoding other than UTF-8
+	written   []string    // the header as the file has it
+	positions []int       // of each column of Header in a row
+	line      int         // on which the last row ended
 }
 
 // Open reads a file up to its header.
@@ -84,6 +85,7 @@ func Open(source io.Reader, options Options) (*Reader, error) {
 	if r.written, _, err = r.read(); err != nil {
 		return nil, err
 	}
+	r.quotes = &quoteWatch{separator: string(r.Separator), spaced: found.spaced, width: filledWidth(r.written), wraps: map[int]bool{}}
 	return r, r.name(found, options.Columns)
 }
 
@@ -172,6 +174,9 @@ func (r *Reader) read() (cells []string, line int, err error) {
 	} else if err != nil {
 		return nil, 0, err
 	}
+	if err := r.checkQuotes(cells, line, int(r.csv.InputOffset()-start)-(line-r.line-1)); err != nil {
+		return nil, line, err
+	}
 	r.line = line
 	for i, cell := range cells {
 		if at := invalidAt(cell, r.recoded); at >= 0 {
@@ -184,6 +189,19 @@ func (r *Reader) read() (cells []string, line int, err error) {
 	}
 	r.lines.forget(r.line)
 	return cells, line, nil
+}
+
+// checkQuotes looks at a row that starts on a line and took so many bytes.
+func (r *Reader) checkQuotes(cells []string, line, bytes int) error {
+	for i, cell := range cells {
+		breaks := strings.Count(cell, "\n")
+		if breaks > 0 && r.quotes != nil && !isAllQuoted(cells, bytes) && r.quotes.swallowsRows(cells, i) {
+			return &Error{line, fmt.Sprintf("a quote here and one on line %d make one value of lines that look like rows; "+
+				"remove the two quotes or, if it is one value, put quotes around every cell of its row", line+breaks)}
+		}
+		line += breaks
+	}
+	return nil
 }
 
 // invalidAt returns the position of the first thing that is not a character, or -1.

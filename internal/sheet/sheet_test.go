@@ -1,6 +1,7 @@
 package sheet_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -155,4 +158,50 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestStrayQuotesAreFound(t *testing.T) {
+	for _, pattern := range []string{"#,item #,9.99", "SKU-#;blue mug;1,50;", "#\tmug", "mug|#", "#, mug, 3", "mug,blue,small", "A#"} {
+		separator := regexp.MustCompile(`;|\t|\||, ?|$`).FindString(pattern)
+		cells := strings.Split(pattern, cmp.Or(separator, ","))
+		for column, cell := range cells {
+			for _, apart := range []int{1, 2, 5, 100} {
+				if hasNumber := strings.Contains(pattern, "#") && cell != "#"; cell == "" || apart < 5 && !hasNumber || apart < 100 && len(cells) == 1 {
+					continue
+				}
+				lines := []string{strings.Join([]string{"a", "b", "c", ""}[:len(cells)], separator)}
+				for n := range 110 {
+					row := slices.Clone(cells)
+					if n == 3 {
+						row[column] = `"` + cell
+					} else if n == 3+apart {
+						row[column] = cell + `"`
+					}
+					lines = append(lines, strings.ReplaceAll(strings.Join(row, separator), "#", fmt.Sprint(n)))
+				}
+				_, err := readAll(strings.NewReader(strings.Join(lines, "\r\n")), sheet.Options{Columns: []string{"a", "b", "c"}})
+				if want := fmt.Sprintf("line 5: a quote here and one on line %d ", 5+apart); !strings.Contains(fmt.Sprint(err), want) {
+					t.Errorf("%q, column %d, %d lines apart: got %v", pattern, column, apart, err)
+				}
+			}
+		}
+	}
+}
+
+func TestTrueValuesOfSeveralLinesAreRead(t *testing.T) {
+	for _, text := range []string{
+		"id,address,country\n1,\"Main St 5, Apt 2\n10115 Berlin, Mitte\",DE\n",
+		"id,address,country\n1,\"12 Main St,Apt 2\n10115 Berlin,Mitte\",DE\n",
+		"id,poem\n1,\"Roses\n" + strings.Repeat("are red,\n", 50) + "so,\"\n",
+		"name,text\nAnn,\"Hello\n" + strings.Repeat("one, two\n", 50) + "Yours, Ann\"\n",
+		"id,json\n1,\"[\n" + strings.Repeat("1,\n", 50) + "2\n]\"\n",
+		"id,sizes,price\n1,\"Sizes:\n" + strings.Repeat("36,37,38\n", 50) + "and more\",9\n",
+		"id,text\n1,\"two\nlines\"\n2,\"it costs\n3,50\"\n",
+		"id,table\n\"1\",\"a\n" + strings.Repeat("2,b\n", 50) + "3,c\"\n",
+		"text\n\"" + strings.Repeat("a line\nor two\n\n", 50) + "\"\n",
+	} {
+		if rows, err := readAll(strings.NewReader(text), sheet.Options{}); err != nil || len(rows) > 3 {
+			t.Errorf("%.60q: got %d rows, %v", text, len(rows), err)
+		}
+	}
 }
