@@ -140,7 +140,7 @@ type Finding struct {
 func (s *Session) announce(ctx context.Context, topic, stage string, results []monitors.Result, err error, details ...string) Finding {
 	finding := Finding{Pipeline: s.Name, Status: report.Status(monitors.Worst(results))}
 	if err != nil {
-		finding.Status, results = report.Error, append(results, monitors.Result{Name: "error", Status: monitors.Fail, Message: err.Error()})
+		finding.Status, results = report.Error, append(results, monitors.Result{Name: "error", Kind: monitors.KindFault, Status: monitors.Fail, Message: err.Error()})
 	}
 	for _, result := range results {
 		result.Stage = stage

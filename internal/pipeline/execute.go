@@ -145,7 +145,7 @@ func (j *job) runStage(ctx context.Context, name string) {
 		results = j.applyWaivers(name, j.withCommands(results))
 		done.Status = report.Status(monitors.Worst(results))
 	case overdue:
-		results = append(results, monitors.Result{Name: "deadline", Status: monitors.Fail, Message: halt.Message + " during " + name, Next: j.hint(All)})
+		results = append(results, monitors.Result{Name: "deadline", Kind: monitors.KindFault, Status: monitors.Fail, Message: halt.Message + " during " + name, Next: j.hint(All)})
 		done.Status = report.Fail
 	case errors.Is(context.Cause(ctx), context.Canceled):
 		done.Status = report.Interrupted
@@ -166,7 +166,7 @@ func (j *job) label() string {
 }
 
 func (j *job) errorResult(err error) monitors.Result {
-	result := monitors.Result{Name: "error", Status: monitors.Fail, Message: j.session.mask(err.Error())}
+	result := monitors.Result{Name: "error", Kind: monitors.KindFault, Status: monitors.Fail, Message: j.session.mask(err.Error())}
 	if j.Report.Run != "" {
 		result.Next = j.hint(All)
 	}
