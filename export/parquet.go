@@ -65,9 +65,31 @@ func parquetLeaf(kind items.Kind) parquet.Node {
 	case items.DateTime:
 		return parquet.Timestamp(parquet.Microsecond)
 	case items.JSON:
-		return parquet.Encoded(parquet.JSON(), &parquet.Plain)
+		return parquetText(parquet.JSON())
 	}
-	return parquet.Encoded(parquet.String(), &parquet.Plain) // the encoding that every reader knows
+	return parquetText(parquet.String())
+}
+
+func parquetText(node parquet.Node) parquet.Node {
+	return parquet.Encoded(parquet.Leaf(unboundedText{node.Type()}), &parquet.Plain) // the encoding that every reader knows
+}
+
+// unboundedText is a type of text whose pages say that they may hold any value. Without bounds
+// the library still writes a page index, in which each page claims to hold only empty text.
+type unboundedText struct{ parquet.Type }
+
+func (t unboundedText) NewColumnIndexer(sizeLimit int) parquet.ColumnIndexer {
+	return unboundedIndexer{t.Type.NewColumnIndexer(sizeLimit)}
+}
+
+type unboundedIndexer struct{ parquet.ColumnIndexer }
+
+func (i unboundedIndexer) IndexPage(values, nulls int64, _, _ parquet.Value) {
+	var greatest []byte
+	if values > nulls {
+		greatest = []byte{0xff} // above all UTF-8
+	}
+	i.ColumnIndexer.IndexPage(values, nulls, parquet.ByteArrayValue(nil), parquet.ByteArrayValue(greatest))
 }
 
 type parquetEncoder struct {
@@ -81,9 +103,11 @@ func newParquetEncoder(out *draft, columns []Column) encoder {
 	options := []parquet.WriterOption{parquetSchema(columns), parquet.Compression(&parquet.Snappy),
 		parquet.CreatedBy("crawlgate", "1", "0")} // the default names the library's version, which would change the bytes
 	for _, column := range columns {
-		// The bounds of a text column are two whole values, kept in memory for each page.
+		// The bounds of text are whole values, which would be kept in memory and written into headers that readers limit.
 		if slices.Contains([]items.Kind{items.String, items.URL, items.JSON}, column.Kind) {
-			options = append(options, parquet.SkipPageBounds(column.Name), parquet.SkipPageBounds(column.Name, "list", "element"))
+			for _, path := range [][]string{{column.Name}, {column.Name, "list", "element"}} {
+				options = append(options, parquet.SkipPageBounds(path...), parquet.SkipPageStatistics(path...))
+			}
 		}
 	}
 	return &parquetEncoder{writer: parquet.NewGenericWriter[any](out, options...), columns: columns}
