@@ -21,7 +21,7 @@ const (
 	syncEvery = 32 << 20
 )
 
-// draft is a file under a temporary name. Encoders append to chunk and call
+// draft is a file in a temporary folder. Encoders append to chunk and call
 // spill; another goroutine hashes and writes the full chunks.
 type draft struct {
 	chunk []byte
@@ -35,10 +35,8 @@ type draft struct {
 	stop       func() // ends the writer; it may be called twice
 }
 
-func draftPath(dir, name string) string { return filepath.Join(dir, "."+name+draftSuffix) }
-
 func newDraft(dir, name string) (*draft, error) {
-	file, err := os.Create(draftPath(dir, name))
+	file, err := os.Create(filepath.Join(dir, name))
 	if err != nil {
 		return nil, err
 	}
@@ -102,9 +100,9 @@ func (d *draft) finish() (sum string, size int64, err error) {
 	return hex.EncodeToString(d.hash.Sum(nil)), d.size, d.err
 }
 
-func renameDrafts(dir string, names ...string) error {
+func renameDrafts(draftDir, dir string, names ...string) error {
 	for _, name := range names {
-		if err := os.Rename(draftPath(dir, name), filepath.Join(dir, name)); err != nil {
+		if err := os.Rename(filepath.Join(draftDir, name), filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
@@ -119,7 +117,7 @@ func removeDrafts(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, ".") && strings.HasSuffix(name, draftSuffix) {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 		}
 	}
 	return err

@@ -48,24 +48,25 @@ func (job Job) formats() []Format {
 // Write exports every item type into job.Dir, and writes the manifest last.
 // The same rows give the same bytes. No file of an earlier export is replaced
 // until all the new ones are on disk.
-func Write(ctx context.Context, job Job) (manifest *Manifest, err error) {
+func Write(ctx context.Context, job Job) (*Manifest, error) {
 	if err := errors.Join(os.MkdirAll(job.Dir, 0o777), removeDrafts(job.Dir)); err != nil {
 		return nil, fmt.Errorf("export: %w", err)
 	}
-	defer func() {
-		if err != nil {
-			manifest, err = nil, errors.Join(err, removeDrafts(job.Dir))
-		}
-	}()
-	manifest = &Manifest{Format: manifestFormat, Pipeline: job.Pipeline, Run: job.Run, Items: []Table{}}
+	// With a folder of its own, a writer that has been taken over cannot touch the files of the next.
+	draftDir, err := os.MkdirTemp(job.Dir, ".*"+draftSuffix)
+	if err != nil {
+		return nil, fmt.Errorf("export: %w", err)
+	}
+	defer func() { _ = os.RemoveAll(draftDir) }() // the next export removes what is left
+	manifest := &Manifest{Format: manifestFormat, Pipeline: job.Pipeline, Run: job.Run, Items: []Table{}}
 	for _, t := range job.Types {
-		table, err := draftTable(ctx, job, t)
+		table, err := draftTable(ctx, job, t, draftDir)
 		if err != nil {
 			return nil, fmt.Errorf("export %s: %w", t.Name, err)
 		}
 		manifest.Items = append(manifest.Items, table)
 	}
-	if err := publish(job.Dir, manifest); err != nil {
+	if err := publish(draftDir, job.Dir, manifest); err != nil {
 		return nil, fmt.Errorf("export: %w", err)
 	}
 	return manifest, nil
@@ -80,7 +81,7 @@ func describe(t *items.Type) Table {
 }
 
 // draftTable writes all of an item type's files in one pass over the store.
-func draftTable(ctx context.Context, job Job, t *items.Type) (Table, error) {
+func draftTable(ctx context.Context, job Job, t *items.Type, draftDir string) (Table, error) {
 	table := describe(t)
 	var drafts []*draft
 	var encoders []encoder
@@ -89,7 +90,7 @@ func draftTable(ctx context.Context, job Job, t *items.Type) (Table, error) {
 		if err := file.validate(); err != nil {
 			return table, err
 		}
-		out, err := newDraft(job.Dir, file.Name)
+		out, err := newDraft(draftDir, file.Name)
 		if err != nil {
 			return table, err
 		}
@@ -125,8 +126,8 @@ func draftTable(ctx context.Context, job Job, t *items.Type) (Table, error) {
 
 // publish gives the drafts their names. A kill in here leaves the earlier
 // manifest, which no changed file matches, so nothing half-done can be loaded.
-func publish(dir string, manifest *Manifest) error {
-	if err := manifest.draft(dir); err != nil {
+func publish(draftDir, dir string, manifest *Manifest) error {
+	if err := manifest.draft(draftDir); err != nil {
 		return err
 	}
 	names := manifest.fileNames()
@@ -140,8 +141,8 @@ func publish(dir string, manifest *Manifest) error {
 			}
 		}
 	}
-	if err := renameDrafts(dir, names...); err != nil {
+	if err := renameDrafts(draftDir, dir, names...); err != nil {
 		return err
 	}
-	return renameDrafts(dir, ManifestName)
+	return renameDrafts(draftDir, dir, ManifestName)
 }

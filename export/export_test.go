@@ -173,7 +173,7 @@ func TestAFullDiskIsReported(t *testing.T) {
 		t.Skip(err)
 	}
 	dir := t.TempDir()
-	must(t, os.Symlink("/dev/full", draftPath(dir, "a")))
+	must(t, os.Symlink("/dev/full", filepath.Join(dir, "a")))
 	out, err := newDraft(dir, "a")
 	must(t, err)
 	for n := 0; err == nil && n <= 2*chunkCount; n++ {
@@ -187,7 +187,7 @@ func TestAFullDiskIsReported(t *testing.T) {
 func TestLeftoversAreRemoved(t *testing.T) {
 	job := jobOf(t, itemtest.Type(), itemtest.Rows(1, 10), Parquet)
 	write(t, job)
-	must(t, os.WriteFile(draftPath(job.Dir, "gone.csv"), []byte("half"), 0o600))
+	must(t, os.WriteFile(filepath.Join(job.Dir, ".gone.csv"+draftSuffix), []byte("half"), 0o600))
 	must(t, os.WriteFile(filepath.Join(job.Dir, "rejects.jsonl"), nil, 0o600))
 	job.Formats = nil
 	write(t, job)
