@@ -39,6 +39,14 @@ func Open(path string) (*sql.DB, error) {
 	return db, nil
 }
 
+// OutOfMemory reports whether a statement failed for want of memory. DuckDB gives that
+// a type of its own, except in a commit, where only the text of the cause is kept.
+func OutOfMemory(err error) bool {
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	return ok && (failure.Type == duckdb.ErrorTypeOutOfMemory ||
+		failure.Type == duckdb.ErrorTypeTransaction && strings.Contains(failure.Msg, " used)"))
+}
+
 // Ident quotes the name of a table or column.
 func Ident(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 

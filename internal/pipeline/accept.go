@@ -12,22 +12,29 @@ import (
 
 // waiver is a failure that a person has accepted. It holds for as long as the stage's data is the same.
 type waiver struct {
-	Stage string `json:"stage"`
-	Name  string `json:"name"`
-	Item  string `json:"item"`
-	Data  string `json:"data"`
+	Stage string        `json:"stage"`
+	Kind  monitors.Kind `json:"kind,omitempty"`
+	Name  string        `json:"name"`
+	Item  string        `json:"item"`
+	Data  string        `json:"data"`
 }
 
-func (j *job) waiverFor(stage string, result monitors.Result) waiver {
-	if result.Name == cutShortGate { // it is about the crawl, whichever stage meets it
-		stage = Monitor
-	}
-	return waiver{stage, result.Name, result.Item, j.data(stage)}
+func (s *state) waiverFor(stage string, result monitors.Result) waiver {
+	return waiver{stage, result.Kind, result.Name, result.Item, s.data(stage)}
 }
 
-func (j *job) applyWaivers(stage string, results []monitors.Result) []monitors.Result {
+func (s *state) isWaived(stage string, result monitors.Result) bool {
+	return slices.Contains(s.Waivers, s.waiverFor(stage, result)) || result.Kind == monitors.KindReplacement && s.partIsEnough()
+}
+
+// partIsEnough reports whether a person has accepted that a limit cut this crawl short. It may then replace any rows.
+func (s *state) partIsEnough() bool {
+	return s.cutShort() && slices.ContainsFunc(s.Waivers, func(w waiver) bool { return w.Name == cutShortGate && w.Data == s.data(Monitor) })
+}
+
+func (s *state) applyWaivers(stage string, results []monitors.Result) []monitors.Result {
 	for i, result := range results {
-		if result.Status == monitors.Fail && slices.Contains(j.Waivers, j.waiverFor(stage, result)) {
+		if result.Status == monitors.Fail && s.isWaived(stage, result) {
 			results[i].Status, results[i].Accepted, results[i].Next = monitors.Warn, true, ""
 		}
 	}
@@ -36,7 +43,11 @@ func (j *job) applyWaivers(stage string, results []monitors.Result) []monitors.R
 
 // canAccept reports whether a failure is a judgement on the data, and not a broken proof or an error.
 func canAccept(result monitors.Result) bool {
-	return result.Name == cutShortGate || (result.Stage == Monitor || result.Stage == Check) && !slices.Contains([]string{"error", "deadline", "files"}, result.Name)
+	if result.Kind != "" {
+		return result.Kind == monitors.KindReplacement
+	}
+	// A fault that was stored before results had kinds differs from a check in having no item.
+	return result.Stage == Monitor || result.Stage == Check && result.Item != ""
 }
 
 // Accept passes the run's failed monitors and checks, so that it can go on, and starts the baseline anew from it.
@@ -51,20 +62,28 @@ func (s *Session) Accept(ctx context.Context, by, reason string) (Outcome, error
 		return Outcome{}, err
 	}
 	var stages []string
+	refusal := usage("run %q has no failed monitor or check to accept", j.Report.Run)
 	for _, result := range j.Report.Results {
 		switch {
-		case canAccept(result) && result.Status == monitors.Fail && j.status(result.Stage) == report.Fail && isGood(j.status(Crawl)):
+		case result.Status != monitors.Fail:
+		case canAccept(result) && j.status(result.Stage) == report.Fail && isGood(j.status(Crawl)):
 			j.Waivers, stages = append(j.Waivers, j.waiverFor(result.Stage, result)), append(stages, result.Stage)
-		case result.Status == monitors.Fail && result.Name != "gates":
-			return Outcome{}, usage("accept passes only monitors and checks, and run %q failed %s at %s: %s", j.Report.Run, result.Name, result.Stage, result.Message)
+		default:
+			refusal = usage("accept passes only monitors and checks, and run %q failed %s at %s: %s", j.Report.Run, result.Name, result.Stage, result.Message)
+			if result.Stage != Load { // the load is judged anew in any case
+				return Outcome{}, refusal
+			}
 		}
 	}
-	// A run that was cut short has only warned so far, but the load would refuse it.
-	if partial := j.waiverFor(Load, monitors.Result{Name: cutShortGate}); j.cutShort() && j.Report.Loaded == nil && !slices.Contains(j.Waivers, partial) {
-		j.Waivers, stages = append(j.Waivers, partial), append(stages, Monitor)
+	// A run that was cut short may only have warned so far, but the load would refuse it.
+	if j.cutShort() && j.Report.Loaded == nil && !j.partIsEnough() {
+		j.Waivers = append(j.Waivers, j.waiverFor(Monitor, monitors.Result{Kind: monitors.KindReplacement, Name: cutShortGate}))
+		if stages == nil {
+			stages = []string{Monitor}
+		}
 	}
 	if stages == nil {
-		return Outcome{}, usage("run %q has no failed monitor or check to accept", j.Report.Run)
+		return Outcome{}, refusal
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(stages))) {
 		j.Report.Accepted = append(j.Report.Accepted, report.Acceptance{By: by, Reason: j.Hidden.Hide(reason), At: time.Now().UTC(), Stage: name})

@@ -6,24 +6,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/config"
-	"github.com/crawlgate/crawlgate/internal/store"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/monitors"
 )
-
-// cutShortGate names the refusal of a partial run, which accept can waive.
-const cutShortGate = "cut_short"
 
 func (j *job) load(ctx context.Context) ([]monitors.Result, error) {
 	if refusal, err := j.refuseLoad(ctx); refusal != nil {
 		return []monitors.Result{*refusal}, nil
 	} else if err != nil {
 		return nil, err
-	}
-	results, err := j.judgeCutShort(ctx)
-	if results = j.applyWaivers(Load, results); err != nil || monitors.Worst(results) == monitors.Fail {
-		return results, err
 	}
 	if j.beforeLoad != nil {
 		select {
@@ -34,8 +25,10 @@ func (j *job) load(ctx context.Context) ([]monitors.Result, error) {
 	j.session.logf("%s load: into %s", j.label(), j.Warehouse)
 	outcome, err := warehouse.Load(ctx, warehouse.Job{
 		Address: j.Warehouse, Pipeline: j.Name, Run: j.run.ID, Date: j.Report.Date, Started: j.Report.Started, Zone: j.Zone,
-		Dir: j.Folder, Manifest: j.Manifest, Targets: j.Targets(), Settings: j.Load, Rollback: j.options.Rollback,
+		Dir: j.Folder, Manifest: j.Manifest, Targets: j.Targets(), Settings: j.Load, Rollback: j.options.Rollback, BeforeCommit: j.run.Hold,
+		Judge: replacementGate{run: j.state, store: j.session.store, rules: j.Monitors, acceptHint: j.acceptHint}.judge,
 	})
+	var results []monitors.Result
 	for _, result := range outcome.Results {
 		results = append(results, result.MapText(j.session.mask)) // a refusal may quote a value
 	}
@@ -94,34 +87,4 @@ func (j *job) looksAsReconciled(ctx context.Context) (bool, error) {
 		}
 	}
 	return j.exportIsInPlace(), nil
-}
-
-// judgeCutShort fails a run that max_items or max_pages ended, if it would replace a whole run's rows.
-func (j *job) judgeCutShort(ctx context.Context) ([]monitors.Result, error) {
-	inMode := func(modes ...warehouse.Mode) bool {
-		return slices.ContainsFunc(j.Items, func(item config.Item) bool { return slices.Contains(modes, item.Load.Mode) })
-	}
-	if !j.cutShort() {
-		return nil, nil
-	}
-	last, _, err := j.session.store.LastLoaded(ctx)
-	if last == nil {
-		return nil, err
-	}
-	whole := ""
-	err = j.session.store.History(ctx, func(entry store.Entry) (bool, error) {
-		other, err := readOverview(entry)
-		rival := inMode("", warehouse.Replace) && entry.Run.ID == last.ID || inMode(warehouse.Partition) && other.Report.Loaded != nil && other.Report.Date == j.Report.Date
-		if rival && !other.cutShort() {
-			whole = entry.Run.ID
-		}
-		return whole == "", err
-	})
-	if whole == "" {
-		return nil, err
-	}
-	return []monitors.Result{{
-		Name: cutShortGate, Status: monitors.Fail, Observed: j.Summary.FinishReason, Expected: "a whole run", Next: j.acceptHint("a part is enough"),
-		Message: fmt.Sprintf("refused: a max_* limit cut this run short, and it would replace the rows of the whole run %s", whole),
-	}}, nil
 }

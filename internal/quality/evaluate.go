@@ -126,7 +126,7 @@ func (e *evaluator) attempt(ctx context.Context, group []*observation, step func
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	reason := faultOfCheck(err)
+	reason := e.dialect.faultOfCheck(err)
 	if reason == "" {
 		return err
 	}

@@ -4,11 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/crawlgate/crawlgate/internal/duck"
 )
 
 // Querier runs one statement and calls visit with each row as text, where a
@@ -92,26 +93,26 @@ func (u unevaluable) Error() string { return string(u) }
 
 // faultOfCheck returns the reason if err comes from a check's SQL or from the
 // data. It returns "" if the database itself could not work.
-func faultOfCheck(err error) string {
+func (d Dialect) faultOfCheck(err error) string {
 	if reason, ok := errors.AsType[unevaluable](err); ok {
 		return string(reason)
 	}
 	if pg, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// Connection, deadlock, resources, shutdown or timeout, system, internal.
-		if slices.ContainsFunc([]string{"08", "40", "53", "57", "58", "XX001", "XX002"}, func(class string) bool { return strings.HasPrefix(pg.Code, class) }) {
+		// A user's SQL may reach an internal error of PostgreSQL's, as in a function of an extension.
+		if d.BlameOf(err) != BlameStatement && (d != PostgreSQL || pg.Code != "XX000") {
 			return ""
 		}
-		return strings.TrimSpace(pg.Message + ". " + pg.Hint)
+		return strings.TrimSpace(Cause(pg) + ". " + pg.Hint)
 	}
-	if duck, ok := errors.AsType[*duckdb.Error](err); ok {
-		switch duck.Type {
-		case duckdb.ErrorTypeIO, duckdb.ErrorTypeOutOfMemory, duckdb.ErrorTypeInterrupt, duckdb.ErrorTypeFatal, duckdb.ErrorTypeInternal, duckdb.ErrorTypeConnection:
+	if failure, ok := errors.AsType[*duckdb.Error](err); ok && !duck.OutOfMemory(err) {
+		switch failure.Type {
+		case duckdb.ErrorTypeIO, duckdb.ErrorTypeInterrupt, duckdb.ErrorTypeFatal, duckdb.ErrorTypeInternal, duckdb.ErrorTypeConnection:
 			return ""
 		case duckdb.ErrorTypePermission:
 			return "a check sees only the run's data, and no files"
 		default:
 			// What follows LINE quotes the generated statement, which the user never wrote.
-			message, _, _ := strings.Cut(duck.Msg, "\nLINE ")
+			message, _, _ := strings.Cut(failure.Msg, "\nLINE ")
 			return strings.Join(strings.Fields(message), " ")
 		}
 	}

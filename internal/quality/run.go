@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/duck"
 )
 
 // Job says what to check.
@@ -75,7 +76,9 @@ func Run(ctx context.Context, job Job) (outcome Outcome, err error) {
 
 // prepare loads and profiles one table, and makes its rules ready.
 func (job Job) prepare(ctx context.Context, w *workspace, table export.Table) (Profile, []*observation, error) {
-	if err := w.load(ctx, job.Dir, table); err != nil {
+	if err := w.load(ctx, job.Dir, table); duck.OutOfMemory(err) {
+		return Profile{}, nil, fmt.Errorf("read %s: out of memory: %s", table.CSV().Name, readError(err))
+	} else if err != nil {
 		return Profile{}, nil, fmt.Errorf("read %s: %s; `crawlgate reconcile` shows whether it is damaged", table.CSV().Name, readError(err))
 	}
 	profile, err := w.profile(ctx, table, PrivateColumns(job.Checks[table.Item]))

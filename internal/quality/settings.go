@@ -148,10 +148,11 @@ func parseBound(text string, zone *time.Location) bound {
 
 // end returns the last moment of a date, or the time itself.
 func (b bound) end() time.Time {
-	if b.isDate {
-		return b.time.AddDate(0, 0, 1).Add(-time.Microsecond)
+	if !b.isDate {
+		return b.time
 	}
-	return b.time
+	year, month, day := b.time.Add(12 * time.Hour).Date() // where the clocks skip a midnight, it is read as the evening before
+	return time.Date(year, month, day, 23, 59, 59, int(time.Second-time.Microsecond), b.time.Location())
 }
 
 // checkColumns records the columns that do not exist or do not suit the rule.

@@ -191,6 +191,9 @@ func (b builder) shown(r *rule) string {
 }
 
 func (b builder) named(r *rule, names []string) string {
+	if b.dialect == Redshift { // it sends every value as text, but cannot cast a bool to it
+		return strings.Join(each(names, duck.Ident), ", ")
+	}
 	return strings.Join(each(names, func(name string) string { return b.textOf(r, name) + " AS " + duck.Ident(name) }), ", ")
 }
 

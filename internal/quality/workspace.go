@@ -10,8 +10,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/duckdb/duckdb-go/v2"
-
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 )
@@ -89,7 +87,7 @@ func (w *workspace) close() (err error) {
 func (w *workspace) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	for {
 		rows, err := w.conn.QueryContext(ctx, query, args...)
-		if cause, ok := errors.AsType[*duckdb.Error](err); !ok || cause.Type != duckdb.ErrorTypeOutOfMemory || w.doubled == maxDoublings {
+		if !duck.OutOfMemory(err) || w.doubled == maxDoublings {
 			return rows, err
 		}
 		w.doubled++

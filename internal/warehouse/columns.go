@@ -60,6 +60,16 @@ func (r *relation) find(name string) (storedColumn, bool) {
 	return r.columns[at], true
 }
 
+// nullBeside returns the quoted names of the columns, other than these, that are NULL in a new row.
+func (r *relation) nullBeside(columns []column) (names []string) {
+	for _, stored := range r.columns {
+		if stored.startsNull && !slices.ContainsFunc(columns, func(c column) bool { return c.Name == stored.name }) {
+			names = append(names, duck.Ident(stored.name))
+		}
+	}
+	return names
+}
+
 // shape is a SQL type taken apart. Types of one family hold the same kind of
 // value, so a column that its owner made narrower or wider is left as it is.
 type shape struct {

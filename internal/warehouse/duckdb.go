@@ -15,6 +15,7 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/items"
 )
 
 // Without a limit, DuckDB fills most of the machine's memory before it uses the disk.
@@ -53,20 +54,26 @@ func openDuckDB(ctx context.Context, path string, readOnly bool) (_ session, err
 	return d, nil
 }
 
-func outOfMemory(err error) bool {
-	failure, ok := errors.AsType[*duckdb.Error](err)
-	// A commit that runs out is reported as a transaction error.
-	return ok && (failure.Type == duckdb.ErrorTypeOutOfMemory ||
-		failure.Type == duckdb.ErrorTypeTransaction && strings.Contains(failure.Msg, " used)"))
-}
-
 func (d *duckDB) close() error {
 	defer d.release()
 	return errors.Join(d.Close(), d.pool.Close())
 }
 
 func (d *duckDB) traits() traits {
-	return traits{dialect: quality.DuckDB, catalog: d.catalog, ignoresCase: true, setZone: "SET TimeZone = "}
+	return traits{dialect: quality.DuckDB, catalog: d.catalog, ignoresCase: true, setZone: "SET TimeZone = ", differs: duckDBDiffers}
+}
+
+// duckDBDiffers compares text by its bytes, whatever the column's collation, and tells 0 from -0.
+func duckDBDiffers(a, b string, columns []column) string {
+	conditions := make([]string, len(columns))
+	for i, c := range columns {
+		value := "%s.%s"
+		if c.Kind == items.Float || c.IsText() {
+			value = "encode(CAST(%s.%s AS VARCHAR))"
+		}
+		conditions[i] = fmt.Sprintf(value+" IS DISTINCT FROM "+value, a, duck.Ident(c.Name), b, duck.Ident(c.Name))
+	}
+	return strings.Join(conditions, " OR ")
 }
 
 func (d *duckDB) querier() quality.Querier { return quality.FromSQL(d.Conn) }
@@ -80,7 +87,7 @@ func (d *duckDB) begin(ctx context.Context, recordTables []tableName) error {
 }
 
 func (d *duckDB) describe(ctx context.Context, name tableName) (*relation, error) {
-	return d.relation(ctx, `SELECT t.table_oid IS NOT NULL, t.comment IS NOT NULL, c.column_name, c.data_type
+	return d.relation(ctx, `SELECT t.table_oid IS NOT NULL, t.comment IS NOT NULL, c.column_name, c.data_type, c.is_nullable AND c.column_default IS NULL
 		FROM duckdb_columns() c LEFT JOIN duckdb_tables() t USING (database_name, schema_name, table_name)
 		WHERE c.database_name = current_database() AND lower(c.schema_name) = lower($1) AND lower(c.table_name) = lower($2)
 		ORDER BY c.column_index`, name)

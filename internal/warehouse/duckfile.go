@@ -21,6 +21,8 @@ import (
 const (
 	lockWait = time.Minute
 	lockPoll = 100 * time.Millisecond
+	// storageVersion is the oldest DuckDB that can open a new file. A file keeps the version that it was made with.
+	storageVersion = "v1.0.0"
 )
 
 // turns holds a channel for each file's path. DuckDB's lock keeps out other processes, but not other goroutines.
@@ -85,6 +87,9 @@ func createDuckFile(ctx context.Context, path string) (err error) {
 	if !missing() {
 		return nil
 	}
+	if path, err = filepath.Abs(path); err != nil { // so that DuckDB takes it for neither ~ nor a URL
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -107,11 +112,12 @@ func createDuckFile(ctx context.Context, path string) (err error) {
 	if err := errors.Join(os.RemoveAll(draft), os.RemoveAll(path+".wal")); err != nil {
 		return err
 	}
-	pool, err := duck.Open(draft)
-	if err == nil {
-		err = pool.Close()
-	}
+	pool, err := duck.Open("")
 	if err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, "ATTACH "+duck.Literal(draft)+" AS draft (STORAGE_VERSION '"+storageVersion+"')")
+	if err := errors.Join(err, pool.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft, path)

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/duck"
 )
 
 func TestALockedFileIsWaitedForAndItsHolderNamed(t *testing.T) {
@@ -54,4 +56,13 @@ func TestWorkThatOutgrowsTheMemoryLimitStillLoads(t *testing.T) {
 	s.loads(job)
 	s.gives("SELECT * FROM sizes", "30000000")
 	s.holds("1:a")
+}
+
+// recentDuckFile returns the address of a file in DuckDB's newest format, which the first release wrote.
+func (s *site) recentDuckFile() string {
+	path := filepath.Join(s.TempDir(), "recent.duckdb")
+	db, err := duck.Open(path)
+	s.must(err)
+	s.must(db.Close())
+	return duckDBPrefix + path
 }

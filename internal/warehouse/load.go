@@ -26,6 +26,10 @@ type Job struct {
 	Settings               Settings
 	Rollback               bool           // an older run may overwrite a newer one
 	Zone                   *time.Location // of after statements and checks; nil is UTC
+	// Judge, if set, is told of the rows that would be replaced, before any is. A failure refuses the load.
+	Judge func(context.Context, []Replacement) ([]monitors.Result, error) `json:"-"`
+	// BeforeCommit, if set, has the last word: its error rolls the load back.
+	BeforeCommit func(context.Context) error `json:"-"`
 }
 
 // Outcome is what a load did.
@@ -48,10 +52,15 @@ func Load(ctx context.Context, job Job) (Outcome, error) {
 		return Outcome{}, err
 	}
 	var l *load
-	err = withSession(ctx, job.Address, false, func(db session) error {
-		l = &load{job: &job, db: db}
-		return l.run(ctx, date)
-	})
+	clashes := map[string]error{}
+	for again := true; again; {
+		known := len(clashes)
+		err = withSession(ctx, job.Address, false, func(db session) error {
+			l = &load{job: &job, db: db, clashes: clashes}
+			return l.run(ctx, date)
+		})
+		again = len(clashes) > known
+	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return l.outcome(refused), nil
 	} else if err != nil {
@@ -76,9 +85,12 @@ func (job *Job) recipe(mode Mode) string {
 }
 
 type load struct {
-	job       *Job
-	db        session
-	tables    []*tableLoad
+	job    *Job
+	db     session
+	tables []*tableLoad
+	// clashes holds, by item, why an earlier attempt could not write just the rows that differ.
+	clashes   map[string]error
+	verdicts  []monitors.Result // of Job.Judge
 	checks    []monitors.Result
 	unchanged bool
 }
@@ -87,7 +99,10 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 	if err := l.begin(ctx, date); err != nil {
 		return err
 	}
-	if err := l.eachTable(ctx, (*tableLoad).prepare); err != nil {
+	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return l.confine(ctx, t, t.prepare) }); err != nil {
+		return err
+	}
+	if err := l.judgeReplacements(ctx); err != nil || monitors.Worst(l.verdicts) == monitors.Fail {
 		return err
 	}
 	if err := l.write(ctx); err != nil {
@@ -100,10 +115,13 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 	if l.unchanged || monitors.Worst(l.checks) == monitors.Fail {
 		return nil
 	}
-	if err := l.eachTable(ctx, (*tableLoad).writeRecord); err != nil {
+	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return t.writeRecord(ctx) }); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
+	if l.job.BeforeCommit != nil {
+		err = l.job.BeforeCommit(ctx)
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	// An interrupt must not leave it unknown whether the load happened.
@@ -141,9 +159,9 @@ func (l *load) begin(ctx context.Context, date time.Time) error {
 	return useZone(ctx, l.db, l.job.Zone)
 }
 
-func (l *load) eachTable(ctx context.Context, do func(*tableLoad, context.Context) error) error {
+func (l *load) eachTable(ctx context.Context, do func(context.Context, *tableLoad) error) error {
 	for _, t := range l.tables {
-		if err := do(t, ctx); err != nil {
+		if err := do(ctx, t); err != nil {
 			return t.step().blame(l.db, err)
 		}
 	}
@@ -180,10 +198,26 @@ func (l *load) write(ctx context.Context) (err error) {
 	return nil
 }
 
-func (l *load) fill(ctx context.Context) error { return l.eachTable(ctx, (*tableLoad).fill) }
+func (l *load) fill(ctx context.Context) error { return l.eachTable(ctx, l.fillTable) }
+
+// fillTable writes the rows that differ. Where that fails, as when two rows swap a unique value, the
+// load starts again and rewrites the table. If that fails too, the first cause is the one to tell.
+func (l *load) fillTable(ctx context.Context, t *tableLoad) error {
+	clash := l.clashes[t.source.Item]
+	t.byKey = t.Mode != Merge && len(t.source.Key) > 0 && !t.empty && !t.fresh && clash == nil && l.db.traits().differs != nil
+	err := l.confine(ctx, t, t.fill)
+	t.filled = true
+	if _, refused := errors.AsType[*refusal](err); !refused && l.db.rejection(err) == nil && !lacksRight(err) {
+		return err
+	}
+	if t.byKey {
+		l.clashes[t.source.Item] = err
+	}
+	return cmp.Or(clash, err)
+}
 
 func (l *load) fingerprint(ctx context.Context) (all string, err error) {
-	err = l.eachTable(ctx, func(t *tableLoad, ctx context.Context) error {
+	err = l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error {
 		one, err := t.fingerprint(ctx)
 		all += one + "\n"
 		return err
@@ -215,7 +249,7 @@ func (l *load) runAfter(ctx context.Context) error {
 }
 
 func (l *load) outcome(refused *refusal) Outcome {
-	others := l.checks
+	others := slices.Concat(l.verdicts, l.checks)
 	if refused != nil {
 		others = append(others, refused.Result)
 	}

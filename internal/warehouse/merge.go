@@ -14,13 +14,13 @@ import (
 
 var staging = tableName{table: "crawlgate_staging"}
 
-// splitByKey returns the quoted names of the key's columns, and of the others.
-func (t *tableLoad) splitByKey() (key, others []string) {
-	for i, name := range quotedNames(t.columns) {
+// splitByKey returns the key's columns, and the others.
+func (t *tableLoad) splitByKey() (key, others []column) {
+	for i, c := range t.columns {
 		if slices.Contains(t.source.Key, t.source.Columns[i].Name) {
-			key = append(key, name)
+			key = append(key, c)
 		} else {
-			others = append(others, name)
+			others = append(others, c)
 		}
 	}
 	return key, others
@@ -35,9 +35,9 @@ func joinEach(names []string, separator string, format func(name string) string)
 	return strings.Join(parts, separator)
 }
 
-// merge updates and inserts. It needs no unique index, which Redshift would not
-// enforce, and it keeps the values in columns that the export does not have.
-func (t *tableLoad) merge(ctx context.Context) (arrived int64, err error) {
+// writeByKey stages the export, and writes the rows that differ from it. It needs no unique index, which
+// Redshift would not enforce. Only merge keeps the rows, and the values of columns, that the export lacks.
+func (t *tableLoad) writeByKey(ctx context.Context) (arrived int64, err error) {
 	db, table, staged := t.db.sql(), t.name.quoted(), staging.quoted()
 	if err := db.exec(ctx, "CREATE TEMPORARY TABLE "+staged+" "+definitions(t.columns)); err != nil {
 		return 0, err
@@ -45,25 +45,62 @@ func (t *tableLoad) merge(ctx context.Context) (arrived int64, err error) {
 	if err := t.db.insert(ctx, insertion{dir: t.job.Dir, source: t.source, into: staging, columns: t.columns}); err != nil {
 		return 0, err
 	}
-	if err := t.checkKey(ctx, staging, t.source.CSV().Name, "Start a new run: this export cannot be merged."); err != nil {
-		return 0, err
+	key, _ := t.splitByKey()
+	match := joinEach(quotedNames(key), " AND ", func(name string) string { return t.old(name) + " = " + staged + "." + name }) + " AND " + t.inScope()
+	statements, restore := t.planMerge(quotedNames(key))
+	counted := t.scope()
+	if t.Mode == Merge {
+		if err := t.checkKey(ctx, staging, t.source.CSV().Name, "Start a new run: this export cannot be merged."); err != nil {
+			return 0, err
+		}
+		counted = table + " JOIN " + staged + " ON " + match
+	} else {
+		statements = append(statements, fmt.Sprintf("DELETE FROM %s AND NOT EXISTS (SELECT 1 FROM %s WHERE %s)", t.scope(), staged, match))
 	}
-	key, others := t.splitByKey()
-	all := strings.Join(quotedNames(t.columns), ", ")
-	match := joinEach(key, " AND ", func(name string) string { return duck.Ident(t.name.table) + "." + name + " = " + staged + "." + name })
-	statements, restore := t.planMerge(key)
-	if len(others) > 0 {
-		set := joinEach(others, ", ", func(name string) string { return name + " = " + staged + "." + name })
-		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", table, set, staged, match))
+	rows, values := insertion{columns: t.columns}, strings.Join(quotedNames(t.columns), ", ")
+	if t.Mode == Partition {
+		rows.date, values = &t.record.date, values+", "+dateLiteral(t.record.date)
 	}
-	statements = append(statements, fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s WHERE NOT EXISTS (SELECT 1 FROM %[1]s WHERE %[4]s)", table, all, staged, match))
+	statements = append(append(statements, t.updates(match)...),
+		fmt.Sprintf("INSERT INTO %s %s SELECT %s FROM %s WHERE NOT EXISTS (SELECT 1 FROM %[1]s WHERE %[5]s)", table, rows.columnList(), values, staged, match))
 	if err := db.exec(ctx, statements...); err != nil {
 		return 0, err
 	}
-	if arrived, err = db.count(ctx, table+" JOIN "+staged+" ON "+match); err != nil {
+	if arrived, err = db.count(ctx, counted); err != nil {
 		return 0, err
 	}
 	return arrived, db.exec(ctx, append(restore, "DROP TABLE "+staged)...)
+}
+
+// updates returns the statements that bring the matching rows up to date.
+func (t *tableLoad) updates(match string) (statements []string) {
+	_, others := t.splitByKey()
+	// DuckDB updates a list by deleting its row, which a foreign key forbids. So lists are set apart, and only where they differ.
+	var groups [2][]column
+	for _, c := range others {
+		if c.List && t.db.traits().dialect == quality.DuckDB {
+			groups[1] = append(groups[1], c)
+		} else {
+			groups[0] = append(groups[0], c)
+		}
+	}
+	for _, group := range groups {
+		if len(group) == 0 {
+			continue
+		}
+		set := joinEach(quotedNames(group), ", ", func(name string) string { return name + " = " + staging.quoted() + "." + name })
+		update := fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", t.name.quoted(), set, staging.quoted(), match)
+		if differs := t.db.traits().differs; differs != nil {
+			update += " AND (" + differs(duck.Ident(t.name.table), staging.quoted(), group) + ")"
+		}
+		statements = append(statements, update)
+	}
+	if t.Mode != Merge && len(t.leftover) > 0 { // or a field that was removed would keep its last values for ever
+		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s WHERE %s AND (%s)", t.name.quoted(),
+			joinEach(t.leftover, ", ", func(name string) string { return name + " = NULL" }), t.inScope(),
+			joinEach(t.leftover, " OR ", func(name string) string { return name + " IS NOT NULL" })))
+	}
+	return statements
 }
 
 // planMerge helps PostgreSQL's planner, which takes a table without statistics
@@ -74,7 +111,7 @@ func (t *tableLoad) planMerge(key []string) (setup, restore []string) {
 		return nil, nil
 	}
 	setup = []string{"ANALYZE " + staging.quoted() + " (" + strings.Join(key, ", ") + ")"}
-	if t.source.Rows <= fewRows {
+	if t.Mode == Merge && t.source.Rows <= fewRows {
 		return setup, nil
 	}
 	return append(setup, "SET LOCAL enable_nestloop TO off"), []string{"SET LOCAL enable_nestloop TO DEFAULT"}
@@ -82,7 +119,8 @@ func (t *tableLoad) planMerge(key []string) (setup, restore []string) {
 
 // checkKey refuses a table in which the key is missing from a row, or does not tell two rows apart.
 func (t *tableLoad) checkKey(ctx context.Context, table tableName, subject, next string) error {
-	key, _ := t.splitByKey()
+	columns, _ := t.splitByKey()
+	key := quotedNames(columns)
 	list := strings.Join(key, ", ")
 	query := fmt.Sprintf("SELECT COUNT(*), %s FROM %s GROUP BY %[1]s HAVING COUNT(*) > 1 OR %[3]s LIMIT 1",
 		list, table.quoted(), joinEach(key, " OR ", func(name string) string { return name + " IS NULL" }))

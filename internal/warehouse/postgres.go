@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +29,8 @@ const (
 // server is what PostgreSQL and Redshift share: the protocol and the catalog.
 type server struct {
 	sqlConn
-	pool *sql.DB
+	pool    *sql.DB
+	dialect quality.Dialect
 }
 
 func openServer(ctx context.Context, address string, readOnly bool) (session, error) {
@@ -46,13 +46,14 @@ func openServer(ctx context.Context, address string, readOnly bool) (session, er
 		}
 		return nil, errors.Join(fmt.Errorf("cannot connect to the warehouse; check its address, and that it is running: %w", err), pool.Close())
 	}
-	s := server{sqlConn{conn}, pool}
+	s := server{sqlConn{conn}, pool, quality.PostgreSQL}
 	if readOnly {
 		if err := s.exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); err != nil {
 			return nil, errors.Join(err, s.close())
 		}
 	}
 	if isRedshift {
+		s.dialect = quality.Redshift
 		return redshift{s}, nil
 	}
 	return postgres{s}, nil
@@ -123,7 +124,7 @@ func (s server) close() error {
 // describeWhere reads the catalog, not information_schema, which hides tables that the user has no rights on.
 func (s server) describeWhere(ctx context.Context, sameName string, name tableName) (*relation, error) {
 	return s.relation(ctx, `SELECT c.relkind IN ('r', 'p'), pg_catalog.obj_description(c.oid, 'pg_class') IS NOT NULL,
-			a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod)
+			a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod), NOT a.attnotnull AND NOT a.atthasdef
 		FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 			JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid
 		WHERE n.nspname = $1 AND `+sameName+` AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`, name)
@@ -134,26 +135,50 @@ func (s server) hasSchema(ctx context.Context, schema string) (bool, error) {
 	return n > 0, err
 }
 
-func (server) rejection(err error) []string {
+func (s server) rejection(err error) []string {
 	refused, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || len(refused.Code) != 5 {
+	// A lock timeout and a standby are no fault of the data either.
+	if !ok || s.dialect.BlameOf(err) != quality.BlameStatement || lacksRight(err) || refused.Code == "55P03" || refused.Code == "25006" {
 		return nil
 	}
-	// Connection, rollback, resources, shutdown, system and internal errors; a lock timeout; missing rights; a standby.
-	if slices.Contains([]string{"08", "40", "53", "57", "58", "XX"}, refused.Code[:2]) || slices.Contains([]string{"55P03", "42501", "25006"}, refused.Code) {
-		return nil
-	}
-	message := refused.Message
-	if refused.Detail != "" {
-		message += ": " + strings.ReplaceAll(refused.Detail, "\n", "; ")
-	}
-	return []string{message, refused.Hint, refused.Where}
+	return []string{quality.Cause(refused), refused.Hint, refused.Where}
+}
+
+func lacksRight(err error) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refused.Code == "42501"
 }
 
 type postgres struct{ server }
 
 func (postgres) traits() traits {
-	return traits{dialect: quality.PostgreSQL, setZone: "SET LOCAL timezone TO "}
+	return traits{dialect: quality.PostgreSQL, setZone: "SET LOCAL timezone TO ", differs: postgresDiffers}
+}
+
+// postgresDiffers compares the values as they are stored, which needs no operator: json has none.
+func postgresDiffers(a, b string, columns []column) string {
+	row := func(table string) string {
+		return "ROW(" + joinEach(quotedNames(columns), ", ", func(name string) string { return table + "." + name }) + ")"
+	}
+	return "record_image_ne(" + row(a) + ", " + row(b) + ")"
+}
+
+// allowChanges gives a published table a replica identity if it has none, as no row can be changed without one.
+func (p postgres) allowChanges(ctx context.Context, table tableName) error {
+	var statements []string
+	err := p.each(ctx, func(rows *sql.Rows) error {
+		var name string
+		err := rows.Scan(&name)
+		statements = append(statements, "ALTER TABLE "+name+" REPLICA IDENTITY FULL")
+		return err
+	}, `SELECT CAST(CAST(c.oid AS regclass) AS text) FROM pg_catalog.pg_class c
+		WHERE c.oid IN (`+ownTables+`) AND c.relkind = 'r' AND c.relreplident = 'd' AND pg_get_replica_identity_index(c.oid) IS NULL
+			AND EXISTS (SELECT 1 FROM pg_catalog.pg_publication p, pg_get_publication_tables(CAST(p.pubname AS text)) AS published
+				WHERE (p.pubupdate OR p.pubdelete) AND (published.relid = c.oid OR published.relid IN (SELECT pg_partition_ancestors(c.oid))))`, table.quoted())
+	if err != nil {
+		return err
+	}
+	return p.exec(ctx, statements...)
 }
 
 func (p postgres) begin(ctx context.Context, recordTables []tableName) error {

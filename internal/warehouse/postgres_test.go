@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUserWithOneSchemaCanLoad, jsonbAndDeferredConstraints}
+var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUserWithOneSchemaCanLoad, jsonbAndDeferredConstraints,
+	actionsOnOtherTablesAreRefused, partitionsAreOwnAndChildrenAreNot, cascadesAmongLoadedTables, aTriggerMayOnlyAddElsewhere, publishedTablesLoad, replaceNeedsNoFurtherRight}
 
 func aKilledStatementDoesNotHoldUpTheNextLoad(s *site) {
 	job := s.job(Replace, 1, notes("1:a"))

@@ -4,9 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
@@ -26,6 +30,10 @@ type session interface {
 	describe(ctx context.Context, name tableName) (*relation, error)
 	hasSchema(ctx context.Context, schema string) (bool, error)
 	columnType(export.Column) string
+	// allowChanges makes sure that the warehouse lets the table's rows be updated and deleted.
+	allowChanges(ctx context.Context, table tableName) error
+	// writesBeside tells what the transaction has done to tables other than this one.
+	writesBeside(ctx context.Context, own tableName) (writes, error)
 	// retype changes a column whose values are all about to be replaced.
 	retype(ctx context.Context, table tableName, to column) error
 	// insert adds the export's rows, and fails unless the bytes that it read were the exported ones.
@@ -39,7 +47,7 @@ type session interface {
 	close() error
 }
 
-// traits are the differences between warehouses that need no code.
+// traits are the differences between warehouses that need no connection.
 type traits struct {
 	dialect       quality.Dialect
 	catalog       string   // goes before a schema's name, where that could be misread
@@ -47,6 +55,8 @@ type traits struct {
 	widthsInBytes bool     // VARCHAR(n) counts bytes, not characters
 	setZone       string   // a statement that lacks only the zone
 	commits       []string // commands that would commit the transaction
+	// differs returns a condition that is true unless two tables' rows have the very same values. It is nil if that cannot be told.
+	differs func(a, b string, columns []column) string
 }
 
 type tableName struct{ catalog, schema, table string }
@@ -72,7 +82,10 @@ type relation struct {
 	columns   []storedColumn
 }
 
-type storedColumn struct{ name, sqlType string }
+type storedColumn struct {
+	name, sqlType string
+	startsNull    bool // it may be NULL, and has no default
+}
 
 // insertion is an export on its way into a table.
 type insertion struct {
@@ -96,6 +109,8 @@ func (in insertion) columnList() string {
 type sqlConn struct{ *sql.Conn }
 
 func (c sqlConn) sql() sqlConn { return c }
+
+func (sqlConn) allowChanges(context.Context, tableName) error { return nil }
 
 func (c sqlConn) exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
@@ -122,12 +137,12 @@ func (c sqlConn) each(ctx context.Context, visit func(*sql.Rows) error, query st
 	return errors.Join(err, rows.Err(), rows.Close())
 }
 
-// relation runs a query that gives, for each column: is it a table's, has that a comment, its name and its type.
+// relation runs a query that gives, for each column: is it a table's, has that a comment, and the fields of storedColumn.
 func (c sqlConn) relation(ctx context.Context, query string, name tableName) (*relation, error) {
 	var found relation
 	err := c.each(ctx, func(rows *sql.Rows) error {
 		var column storedColumn
-		err := rows.Scan(&found.isTable, &found.commented, &column.name, &column.sqlType)
+		err := rows.Scan(&found.isTable, &found.commented, &column.name, &column.sqlType, &column.startsNull)
 		found.columns = append(found.columns, column)
 		return err
 	}, query, name.schema, name.table)
@@ -137,7 +152,10 @@ func (c sqlConn) relation(ctx context.Context, query string, name tableName) (*r
 	return &found, nil
 }
 
-const duckDBPrefix = "duckdb:"
+const (
+	duckDBPrefix  = "duckdb:"
+	conflictTries = 5
+)
 
 // CheckAddress says what is wrong with a warehouse's address, and never quotes it.
 func CheckAddress(address string) error {
@@ -179,10 +197,11 @@ func connect(ctx context.Context, address string, readOnly bool) (session, error
 	return openServer(ctx, address, readOnly)
 }
 
-// withSession lets work use the warehouse, and rolls back what it did not
-// commit. DuckDB's tight memory limit does not hold very wide rows or some
-// queries, so work that runs out is done again without it.
+// withSession lets work use the warehouse, and rolls back what it did not commit. Work
+// that met a conflict with another transaction is done again. So is work that ran out of
+// DuckDB's tight memory limit, which does not hold very wide rows or some queries.
 func withSession(ctx context.Context, address string, readOnly bool, work func(session) error) error {
+	var dialect quality.Dialect
 	attempt := func(setup ...string) error {
 		db, err := connect(ctx, address, readOnly)
 		if err != nil {
@@ -192,11 +211,21 @@ func withSession(ctx context.Context, address string, readOnly bool, work func(s
 		if err := db.sql().exec(ctx, setup...); err != nil {
 			return err
 		}
+		dialect = db.traits().dialect
 		return work(db)
 	}
-	err := attempt()
-	if outOfMemory(err) {
-		err = attempt("RESET memory_limit")
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := attempt()
+		if duck.OutOfMemory(err) {
+			err = attempt("RESET memory_limit")
+		}
+		if dialect.BlameOf(err) != quality.BlameConflict {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithMaxTries(conflictTries), backoff.WithMaxElapsedTime(0))
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Detail != "" && ctx.Err() == nil {
+		return fmt.Errorf("%w: %s", err, shorten(quality.Detail(failure))) // the driver leaves it out
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()

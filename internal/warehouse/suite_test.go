@@ -35,6 +35,7 @@ var suite = []func(*site){
 	aRepeatChangesNothing, aRepeatRepairs, loadsAreRecorded,
 	fieldsComeAndGo, typesChange, viewsAndGrantsSurvive, foreignTablesAreRefused, tablesInOtherSchemas,
 	theShopExampleLoads, failedChecksRollBack, failedStatementsRollBack, checksRunAlone, userSQLIsInThePipelinesZone,
+	referencesStayWhole, onlyDifferencesAreWritten, uniqueValuesMaySwap, replacementsAreJudged,
 	loadsTakeTurns, aKilledLoadLeavesTheOldRows, aCancelledLoadLeavesTheOldRows,
 }
 
@@ -54,13 +55,13 @@ func TestWarehouses(t *testing.T) {
 			}
 		})
 	}
-	run("duckdb", suite, func(s *site) {
+	run("duckdb", append(suite, aTriggerMayOnlyAddElsewhere), func(s *site) {
 		s.Parallel()
 		s.address = "duckdb:" + filepath.Join(s.TempDir(), "new folder", "shop.duckdb")
 	})
 	server, databases := testenv.Postgres(t, "fsync=off"), 0
 	for _, kind := range []string{"postgres", "redshift"} {
-		run(kind, slices.Concat(suite, serverSuite, map[string][]func(*site){"postgres": postgresSuite}[kind]), func(s *site) {
+		run(kind, slices.Concat(suite, serverSuite, map[string][]func(*site){"postgres": postgresSuite, "redshift": {redshiftErrorsAreClassed, aBoolIsNeverCastToText}}[kind]), func(s *site) {
 			databases++
 			s.server, s.address = server, server.URL+"/postgres"
 			s.exec(fmt.Sprintf("CREATE DATABASE d%d STRATEGY file_copy", databases))

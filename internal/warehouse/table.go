@@ -22,10 +22,16 @@ type tableLoad struct {
 	name   tableName
 	record record // the one that this load will leave
 
-	columns []column
-	fresh   bool     // see insertion
-	repeat  bool     // the records say that this very load was the last to write these rows
-	notes   []string // what happened to the table besides its rows
+	columns  []column
+	leftover []string // the quoted names of the table's other columns that are NULL in a new row
+	replaced Replacement
+	empty    bool // there is no row to replace
+	tookOver bool
+	fresh    bool // see insertion
+	byKey    bool // replace only the rows that differ
+	filled   bool
+	repeat   bool     // the records say that this very load was the last to write these rows
+	notes    []string // what happened to the table besides its rows
 }
 
 func (t *tableLoad) step() step {
@@ -66,17 +72,33 @@ func (t *tableLoad) prepare(ctx context.Context) error {
 	if err := t.admit(found, loads); err != nil {
 		return err
 	}
+	if err := t.db.allowChanges(ctx, t.name); err != nil {
+		return err
+	}
+	if t.Mode == Replace { // now, as a new type for a column may empty the table
+		if err := t.countReplaced(ctx, loads.rival(t.record)); err != nil {
+			return err
+		}
+	}
 	if err := t.adapt(ctx, found, columns); err != nil {
 		return err
 	}
-	return t.followModeChange(ctx, loads.last())
+	t.leftover = found.nullBeside(columns)
+	if err := t.followModeChange(ctx, loads.last()); err != nil || t.Mode != Partition {
+		return err
+	}
+	return t.countReplaced(ctx, loads.rival(t.record)) // only now do all rows have their date
 }
 
 func (t *tableLoad) create(ctx context.Context, columns []column) error {
 	t.altered("created the table")
 	t.fresh = true
-	return t.db.sql().exec(ctx, "CREATE TABLE "+t.name.quoted()+" "+definitions(columns),
+	err := t.db.sql().exec(ctx, "CREATE TABLE "+t.name.quoted()+" "+definitions(columns),
 		"COMMENT ON TABLE "+t.name.quoted()+" IS 'Loaded by crawlgate; see "+recordTable+".'")
+	if err != nil {
+		return err
+	}
+	return t.db.allowChanges(ctx, t.name)
 }
 
 // admit refuses a table that is not this pipeline's, and a run older than the one in it.
@@ -87,6 +109,7 @@ func (t *tableLoad) admit(found *relation, loads history) error {
 		return refuse("not a table", "a table", fmt.Sprintf("Name another table in items.%s.load.table.", t.source.Item), "%s is a view, or something else that is not a table", t.Table)
 	case last != nil && last.pipeline == t.job.Pipeline:
 	case t.TakeOver:
+		t.tookOver = true
 		t.altered("took the table over")
 	case last == nil:
 		return refuse("someone else's table", "a table of "+t.job.Pipeline, next, "table %s exists, and crawlgate did not create it", t.Table)
@@ -130,12 +153,17 @@ func dateLiteral(date time.Time) string {
 }
 
 // scope is the part of the table that the load may change, as it follows FROM.
-func (t *tableLoad) scope() string {
+func (t *tableLoad) scope() string { return t.name.quoted() + " WHERE " + t.inScope() }
+
+func (t *tableLoad) inScope() string {
 	if t.Mode == Partition {
-		return t.name.quoted() + " WHERE " + duck.Ident(dateColumn.Name) + " = " + dateLiteral(t.record.date)
+		return t.old(duck.Ident(dateColumn.Name)) + " = " + dateLiteral(t.record.date)
 	}
-	return t.name.quoted()
+	return "TRUE"
 }
+
+// old qualifies the quoted name of one of the table's columns.
+func (t *tableLoad) old(name string) string { return duck.Ident(t.name.table) + "." + name }
 
 // fill puts the export into the table, and counts the rows that arrived.
 func (t *tableLoad) fill(ctx context.Context) error {
@@ -151,8 +179,8 @@ func (t *tableLoad) fill(ctx context.Context) error {
 		return err
 	}
 	write := t.overwrite
-	if t.Mode == Merge {
-		write = t.merge
+	if t.Mode == Merge || t.byKey {
+		write = t.writeByKey
 	}
 	arrived, err := write(ctx)
 	if db, ok := t.db.(*duckDB); ok {
