@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -265,4 +266,24 @@ func TestProxy(t *testing.T) {
 	spider := headings(behind.URL + "/a")
 	spider.Proxy = []string{strings.Replace(proxy.URL, "://", "://u:p@", 1)}
 	crawl(t, spider).rows(behind.URL + "/a Basic dTpw")
+}
+
+func TestFetchKeepsTheRulesOfACrawl(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, routes{
+		"/robots.txt": inTurn(answer(503, ""), answer(203, "User-agent: *\nDisallow: /private")), "/hop": redirect("/private"), "/flaky": inTurn(answer(500, ""), page("back")),
+	})
+	spider := headings(s.URL)
+	spider.Retries = new(1)
+	c, err := crawler.New(spider)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Fetch(t.Context(), s.URL+"/hop"); !errors.Is(err, crawler.ErrLost) {
+		t.Errorf("a redirect to a forbidden page gave %v", err)
+	}
+	if snapshot, err := c.Fetch(t.Context(), s.URL+"/flaky"); snapshot.Status != http.StatusOK {
+		t.Errorf("got %d, %v", snapshot.Status, err)
+	}
+	equal(t, "requests", s.targets(), []string{"/flaky", "/flaky", "/hop"})
 }

@@ -3,6 +3,7 @@ package crawler_test
 import (
 	"encoding/json"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,4 +111,25 @@ func TestImportMongoDB(t *testing.T) {
 	crawl(t, importing(newest, "*ok:bool id:int")).rows("true|3", "false|4")
 	source.Collection = "post"
 	contains(t, crawl(t, importing(source, fields)).Failure, `did you mean "posts"?`)
+}
+
+func TestImportPackedCSV(t *testing.T) {
+	t.Parallel()
+	packed := pack(t, "gzip", "id\n1\n2\n")
+	s := newSite(t, routes{
+		"/padded": answer(200, packed+"\n", "Content-Encoding", "gzip"), "/twice.csv.gz": answer(200, pack(t, "gzip", packed), "Content-Encoding", "gzip"),
+		"/once.csv.gz": answer(200, packed, "Content-Encoding", "gzip"),
+		"/gate":        answer(http.StatusFound, "", "Location", "/members", "Set-Cookie", "a=1,2"),
+		"/members": func(w http.ResponseWriter, r *http.Request) {
+			if user, _, _ := r.BasicAuth(); user == "me" && r.Header.Get("Cookie") == "a=1,2" {
+				answer(200, packed)(w, r)
+			}
+		},
+	})
+	for _, path := range []string{"/padded", "/twice.csv.gz", "/once.csv.gz", "/gate"} {
+		crawl(t, importing(crawler.Import{CSV: strings.Replace(s.URL, "://", "://me:pw@", 1) + path}, "id:int")).rows("1", "2")
+	}
+	for text, cause := range map[string]string{packed[:len(packed)-3]: "cut off", packed[:5]: "cut off", packed + "3\n": "other data follows"} {
+		contains(t, crawl(t, importing(csvFile(t, text), "id:int")).stats("finish_reason=bad_input").Failure, cause)
+	}
 }

@@ -90,3 +90,17 @@ func TestFailedLoginEndsTheCrawl(t *testing.T) {
 		t.Error("the password went to another host")
 	}
 }
+
+func TestLoginThroughRefreshesInThePagesCharset(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, routes{
+		"/login": answer(200, `<meta http-equiv="refresh" content="0;url=/form">`), "/welcome": answer(200, `<a class="logout">out</a>`), "*": ownPath,
+		"/form": answer(200, fmt.Sprintf(loginForm, "/session"), "Content-Type", "text/html; charset=iso-8859-1"),
+		"/session": func(w http.ResponseWriter, r *http.Request) {
+			if r.FormValue("password") == "s\xe9same" {
+				answer(200, "Thank you", "Refresh", "2;url=/welcome")(w, r)
+			}
+		},
+	})
+	crawl(t, member(s, "sésame", "/1")).rows("/1")
+}

@@ -53,7 +53,7 @@ func TestOtherHostsGetNoRequestAndNoCredential(t *testing.T) {
 	t.Parallel()
 	outside, listed := newSite(t, routes{"*": ownPath}), newSite(t, routes{"*": ownPath})
 	s := newSite(t, routes{
-		"/": page("home", outside.URL, "/out", listed.URL+"/linked", "/over"),
+		"/":    page("home", outside.URL, "/out", listed.URL+"/linked", "/over"),
 		"/out": redirect(outside.URL), "/over": redirect(listed.URL + "/redirected"),
 	})
 	spider := headings(strings.Replace(s.URL, "://", "://user:pass%40word@", 1))
