@@ -86,6 +86,9 @@ func (e *extraction) addLink(href string, request Request) {
 		e.Invalid++
 		return
 	}
+	if e.login != nil && logoutURL.MatchString(address) {
+		return
+	}
 	request.URL = e.secrets.HideInRequest(namingNoSecret(weburl.WithoutFragment(address) + weburl.Route(address)))
 	e.Links = append(e.Links, request)
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,9 @@ import (
 
 // A page that still looks logged out after this many logins is lost.
 const maxLoginsPerPage = 5
+
+// After a visit to such a URL, many sites would go on to show a guest's pages without a word.
+var logoutURL = regexp.MustCompile(`(?i)[/?&=](my|user|customer|account)?[-_]?(log|sign)[-_]?(out|off)(\.[a-z]+)?/?($|[?&=;#])`)
 
 // loginForm is a compiled Login.
 type loginForm struct {

@@ -104,3 +104,12 @@ func TestLoginThroughRefreshesInThePagesCharset(t *testing.T) {
 	})
 	crawl(t, member(s, "sésame", "/1")).rows("/1")
 }
+
+func TestLogoutLinksAreNotFollowed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, routes{
+		"/login": answer(200, `<a class="logout">out</a>`), "*": ownPath,
+		"/": page("home", "/logout", "/users/sign_out", "/a?action=logout&n=1", "/?mylogout=", "/LogOff.aspx", "/how-to-log-out", "/logout-shirt", "/blog/out"),
+	})
+	crawl(t, member(s, "open sesame", "/")).rows("home", "/how-to-log-out", "/logout-shirt", "/blog/out")
+}

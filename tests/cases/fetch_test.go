@@ -28,7 +28,7 @@ import (
 func headingsPipeline(start, crawl string) string {
 	return `name: site
 items: {things: {fields: {name: string}}}
-crawl: {start: [` + start + `], retries: 1, ` + crawl + ` pages: {page: {item: things, rows: h1, fields: {name: "::text"}, follow: [{css: a, page: page}]}}}
+crawl: {start: {url: ` + start + `}, retries: 1, ` + crawl + ` pages: {page: {item: things, rows: h1, fields: {name: "::text"}, follow: [{css: a, page: page}]}}}
 `
 }
 
@@ -102,7 +102,7 @@ func TestSessionIDsMakeNoNewPage(t *testing.T) {
 	p := newProject(t, `name: site
 items: {things: {key: [url], fields: {url: url, home: url}}}
 crawl:
-  start: ["${BASE}/"]
+  start: {url: "${BASE}/"}
   max_pages: 40
   pages: {page: {item: things, fields: {url: {from: url}, home: "a::attr(href)"}, follow: [{css: a, page: page}]}}
 `, func(w http.ResponseWriter, _ *http.Request) {
@@ -113,9 +113,8 @@ crawl:
 }
 
 func TestPasswordFollowsNoRedirectToAnotherHost(t *testing.T) {
-	var asked atomic.Bool
 	other := rig.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		asked.Store(true)
+		t.Error("the password went to the other host")
 		fmt.Fprint(w, `<p class="in">`)
 	}))
 	settings := `hosts: ["` + strings.TrimPrefix(other, "http://") + `"], login: {url: "${BASE}/login", form: {password: open-sesame}, success: .in},`
@@ -128,9 +127,6 @@ func TestPasswordFollowsNoRedirectToAnotherHost(t *testing.T) {
 	})
 	p.do("run").Expect(1, "credential_hosts")
 	p.do("try", p.base).Expect(1, "credential_hosts")
-	if asked.Load() {
-		t.Error("the password went to the other host")
-	}
 }
 
 func TestCookiesGoBackByteForByte(t *testing.T) {

@@ -161,6 +161,9 @@ func (l limiter) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response.Uncompressed = true // turns off colly's gunzip, which has no limit
+	if endsByClosing(response) && strings.Contains(response.Header.Get("Content-Type"), "html") {
+		response.Body = &pageEnd{ReadCloser: response.Body}
+	}
 	response.Body = timedBody{http.MaxBytesReader(nil, response.Body, l.options.MaxSize), cancel}
 	return response, nil
 }

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -49,18 +48,8 @@ func (c *Client) Download(request Request, file *os.File) (*Response, error) {
 	if !errors.Is(err, io.EOF) {
 		return nil, classify(err)
 	}
-	endsByClosing := incoming.ProtoMajor == 1 && incoming.ContentLength < 0 && len(incoming.TransferEncoding) == 0
-	if endsByClosing && !showsItsEnd(file, size) {
-		return nil, &Failure{Reason: "truncated", Retry: true, Err: errors.New("the download may be cut off: the site gave no length, and closed the connection in the middle of a line")}
+	if endsByClosing(incoming) && !endsWithLine(file, size) {
+		return nil, cutOff("in the middle of a line")
 	}
 	return response, nil
-}
-
-// showsItsEnd reports whether a file ends with a line, or is gzip, which is checked as it is unpacked.
-func showsItsEnd(file io.ReaderAt, size int64) bool {
-	first, last := make([]byte, 2), make([]byte, 2) // as UTF-16 needs
-	_, _ = file.ReadAt(first, 0)                    // what cannot be read stays zero, and shows no end
-	_, _ = file.ReadAt(last, size-2)
-	last = bytes.TrimRight(last, "\x00")
-	return string(first) == gzipMagic || bytes.HasSuffix(last, []byte("\n")) || bytes.HasSuffix(last, []byte("\r"))
 }
