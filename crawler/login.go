@@ -26,7 +26,7 @@ import (
 const maxLoginsPerPage = 5
 
 // After a visit to such a URL, many sites would go on to show a guest's pages without a word.
-var logoutURL = regexp.MustCompile(`(?i)[/?&=](my|user|customer|account)?[-_]?(log|sign)[-_]?(out|off)(\.[a-z]+)?/?($|[?&=;#])`)
+var logoutURL = regexp.MustCompile(`(?i)[/?&=](my|user|customer|account)?[-_]?(log[-_]?(out|off)|sign[-_]?out)(\.[a-z]+)?/?($|[?&=;#])`)
 
 // loginForm is a compiled Login.
 type loginForm struct {

@@ -172,9 +172,10 @@ func TestStrayQuotesAreFound(t *testing.T) {
 				lines := []string{strings.Join([]string{"a", "b", "c", ""}[:len(cells)], separator)}
 				for n := range 110 {
 					row := slices.Clone(cells)
-					if n == 3 {
+					switch n {
+					case 3:
 						row[column] = `"` + cell
-					} else if n == 3+apart {
+					case 3 + apart:
 						row[column] = cell + `"`
 					}
 					lines = append(lines, strings.ReplaceAll(strings.Join(row, separator), "#", fmt.Sprint(n)))
