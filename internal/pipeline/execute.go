@@ -201,6 +201,11 @@ func (j *job) persist(ctx context.Context) error {
 		if past, saveErr = j.past(ctx); saveErr == nil {
 			saveErr = j.save(ctx, j.run)
 		}
+		if saveErr != nil { // after a long sleep, a timeout may be the first sign of a takeover
+			brief, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_ = j.run.Hold(brief) // TakenOver tells
+		}
 		j.storeDown = saveErr != nil
 	}
 	if j.Folder == "" || j.run != nil && j.run.TakenOver() {

@@ -97,7 +97,10 @@ func (s *Session) pruneRun(ctx context.Context, run *store.Run, dryRun bool) err
 			return err
 		}
 	}
-	if err := errors.Join(run.Prune(ctx, old.Report.Items), removeFolder(old)); err != nil {
+	if err := run.Prune(ctx, old.Report.Items); err != nil {
+		return err
+	}
+	if err := removeFolder(old); err != nil {
 		return err
 	}
 	old.Pruned = true
