@@ -69,7 +69,7 @@ func CleanText(text string) string {
 }
 
 func newTimeConverter(field Field, zone *time.Location) (converter, error) {
-	read, err := parseTimeFormat(field.Format, zone)
+	read, err := parseTimeFormat(field.Kind, field.Format, zone)
 	if field.Months != nil && len(field.Months) != 12 {
 		err = fmt.Errorf("months has %d names, not 12", len(field.Months))
 	}

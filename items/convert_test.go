@@ -1,11 +1,16 @@
 package items_test
 
 import (
+	"encoding/csv"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/crawlgate/crawlgate/internal/itemtest"
+	"github.com/crawlgate/crawlgate/internal/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -56,6 +61,21 @@ func TestConversion(t *testing.T) {
 		{kind: items.Decimal, cases: map[string]string{
 			"0.10": "0.1", "-0.0": "0", "1.5e3": "1500", "0.0000000001": "!more digits", strings.Repeat("9", 26): "!more digits", "1e999999999": notNumber,
 		}},
+		{kind: items.Decimal, cases: map[string]string{
+			"1.299 €": misread, "45.000 ₫": misread, "2.490 Ft": misread, "1,659 €": misread, "€ 1,659": misread, "-$1.299": misread, "R$ 5,899": misread, "1,659 EUR": misread,
+			"１．２９９円": misread, "€1,299": "1299", "$1,299": "1299", "1,299 USD": "1299", "45,000 ₫": "45000", "0.125": "0.125", "0.125 €": "0.125",
+			"3.141": "3.141", "-3.141": "-3.141", "1,299.00 €": "1299", "1,299,000 €": "1299000", "$1234.567": "1234.567",
+		}},
+		{kind: items.Decimal, format: "1,234.56", origin: items.FromCommaPage, cases: map[string]string{"$3.499": "3.499"}},
+		{kind: items.Float, origin: items.FromCommaPage, cases: map[string]string{"1.299": misread, "1,299": misread, "4.5": "4.5", "0.125": "0.125", "1299": "1299"}},
+		{kind: items.Int, origin: items.FromCommaPage, cases: map[string]string{"1.299": misread, "1.000": misread, "1,299": "1299"}},
+		{kind: items.DateTime, cases: map[string]string{
+			"18 October 2018 10:00-12:00": "!range", "18 October 2018 09:00-11:30": "!range", "18 October 2018 22:00-02:00": "!range", "18 October 2018 9:00-11": "!range",
+			"October 18, 2018 9:00 am-05:00": "!range", "2018-10-18 09:00-10:00": "!range", "2018-10-18 22:00-02:00": "!range", "2018-10-18T10:00-17:00": "!range", "18 October 2018 10:00 - 12:00": "!",
+			"2018-10-18 10:00-05:00": "2018-10-18T15:00:00Z", "2018-10-18T02:00-05:00": "2018-10-18T07:00:00Z", "2018-10-18 02:00:00-08:00": "2018-10-18T10:00:00Z",
+			"18 Oct 2018 10:00 -0500": "2018-10-18T15:00:00Z", "18 Oct 2018 10:00 GMT-05:00": "2018-10-18T15:00:00Z", "18 Oct 2018 10:00+12:00": "2018-10-17T22:00:00Z",
+		}},
+		{kind: items.Date, cases: map[string]string{"18 October 2018 10:00-12:00": "2018-10-18"}},
 		{kind: items.Bool, cases: map[string]string{"TRUE": "true", "no": "false", "0": "false", "maybe": "!neither"}},
 		{kind: items.Bool, format: "Ja/Nein", cases: map[string]string{"ja": "true", "NEIN": "false", "no": "!neither"}},
 		{kind: items.Date, cases: map[string]string{
@@ -142,10 +162,90 @@ func FuzzConversionIsStable(f *testing.F) {
 func TestGarbled(t *testing.T) {
 	for text, want := range map[string]bool{
 		"caf\ufffd": true, "cafÃ©": true, "itâ€™s": true, "è³‡æ–™": true, "Ð´Ð°Ð½Ñ–": true, "naÃ¯ve": true, "Ã¼ber": true,
+		"20Â°C": true, "NIKEÂ®": true, "Â© 2026": true, "5Â km": true, "voilÃ": true, "Ã  la carte": true, "ACCIÃ“N": true, "MALMÃ–": true, "PERÃš": true, "SÃ\u00ad": true, "2 Ã— 3": true,
+		"Ã–l": true, "Å›wiat": true, "Ä°zmir": true, "ÄŒR": true, "Å’uvre": true, "È™i": true, "5 Î©": true, "Î²": true, "Ð°": true,
+		"“IRMÃ”": false, "AMANHÃ…": false, "MAÇÃ\u00a0VERDE": false, "A IRMÃ DELE": false, "CHÂTEAU": false, "Âge": false, "«\u00a0ÉTÉ\u00a0»": false, "É…": false, "”PÅ”": false, "Å\u00a0være": false,
+		"Ä\u00adgypten": false, "UMEÅ’s": false, "A–Ö»": false, "Ä–Ö": false, "Úžasný": false, "20 Å²": false, "20°C": false, "«Ñ»": false,
 		"café": false, "naïve 資料": false, "„Fuß“": false, "«\u00a0café\u00a0»": false, "VÝŠKA": false, "SÃO PAULO": false, "Ã": false, "NESTLÉ®": false,
 	} {
 		if got := items.ListValue([]items.Value{items.TextValue(text)}).Garbled(); got != want {
 			t.Errorf("Garbled(%q) = %v", text, got)
 		}
+	}
+}
+
+func TestTimesAroundAChangeOfClocks(t *testing.T) {
+	for _, c := range []struct {
+		zone               string
+		kind               items.Kind
+		format, text, want string
+	}{
+		{"America/Santiago", items.Date, "", "2026-09-06", "2026-09-06"},
+		{"America/Santiago", items.Date, "", "6 September 2026 00:30", "2026-09-06"},
+		{"America/Santiago", items.Date, "%d/%m/%Y", "06/09/2026", "2026-09-06"},
+		{"Pacific/Apia", items.Date, "", "2011-12-30", "2011-12-30"},
+		{"America/Santiago", items.DateTime, "", "2026-09-06", "2026-09-06T04:00:00Z"},
+		{"America/Santiago", items.DateTime, "%d/%m/%Y", "06/09/2026", "2026-09-06T04:00:00Z"},
+		{"America/New_York", items.DateTime, "", "2026-03-08 02:30:00", "2026-03-08T07:30:00Z"},
+		{"America/New_York", items.DateTime, "", "2026-03-08 03:30:00", "2026-03-08T07:30:00Z"},
+		{"America/New_York", items.DateTime, "", "2026-11-01 01:30", "2026-11-01T05:30:00Z"},
+		{"Europe/Berlin", items.DateTime, "", "2026-03-29 02:30", "2026-03-29T01:30:00Z"},
+		{"Europe/Berlin", items.DateTime, "", "2026-10-25 02:30", "2026-10-25T00:30:00Z"},
+		{"Europe/Berlin", items.DateTime, "", "2026-10-25 03:00", "2026-10-25T02:00:00Z"},
+	} {
+		zone, err := time.LoadLocation(c.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		v, _ := items.NewValidator(&items.Type{Name: "t", Fields: []items.Field{{Name: "x", Kind: c.kind, Format: c.format}}}, items.Options{Zone: zone})
+		if got := outcome(v, items.Match{Text: c.text}); got != c.want {
+			t.Errorf("%+v gave %s", c, got)
+		}
+	}
+}
+
+func TestMarks(t *testing.T) {
+	v := fieldValidator(t, items.Field{Kind: items.Decimal})
+	for want, texts := range map[items.Mark][]string{
+		items.NoMark:       {"", "1299", "1 299", "n/a", "1.2.3", "3 for 2,50", "1e3"},
+		items.AssumedPoint: {"1.299", "$1,299", "-45.000"},
+		items.ShowsPoint:   {"12.99", "0.125", "1,299.00", "1,299,000", "1234.567"},
+		items.ShowsComma:   {"349,00", "4,5 €", "1.299,00", "1.299.000", "0,125", "1 299,50", "12,– €"},
+	} {
+		for _, text := range texts {
+			if got := v.Mark(0, items.Match{Text: text}); got != want {
+				t.Errorf("%q has mark %d, want %d", text, got, want)
+			}
+		}
+	}
+	if fieldValidator(t, items.Field{Kind: items.Decimal, Format: "1.234,56"}).Mark(0, items.Match{Text: "1.299"}) != items.NoMark {
+		t.Error("a field with a format assumes nothing")
+	}
+}
+
+// A bare 129.900 cannot be told from 3.141, so for those the fact that the point was assumed must be known.
+func TestRealPricesAreRightOrRefused(t *testing.T) {
+	data, err := os.ReadFile(testenv.Shared(t, "public/prices.csv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	prices, err := csv.NewReader(strings.NewReader(string(data))).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	v, right := fieldValidator(t, items.Field{Kind: items.Decimal}), 0
+	for _, price := range prices[1:] {
+		match := items.Match{Text: price[0]}
+		got, err := decimal.NewFromString(outcome(v, match))
+		switch {
+		case err != nil:
+		case got.Equal(decimal.RequireFromString(price[1])):
+			right++
+		case strings.Trim(price[0], "0123456789") != "." || v.Mark(0, match) != items.AssumedPoint:
+			t.Errorf("%q was read as %s, not %s", price[0], got, price[1])
+		}
+	}
+	if t.Logf("%d of %d are read", right, len(prices)-1); right < 200 {
+		t.Error("too many are refused")
 	}
 }

@@ -1,6 +1,11 @@
 package items
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/width"
+)
 
 // Mark is what a number's text tells of the decimal mark that its source writes.
 // A field that has both AssumedPoint and ShowsComma among its values was probably misread.
@@ -25,7 +30,10 @@ func (v *Validator) Mark(field int, match Match) Mark {
 
 // markOf looks at the digits and marks of a number, whatever stands around them.
 func markOf(text string) Mark {
-	digits := strings.TrimFunc(text, func(r rune) bool { return !isDigit(r) })
+	if allDigits(text) {
+		return NoMark
+	}
+	digits := strings.TrimFunc(width.Fold.String(text), func(r rune) bool { return !isDigit(r) })
 	last := strings.LastIndexAny(digits, ".,")
 	if last < 0 {
 		if strings.Contains(text, ",-") || strings.Contains(text, ",–") { // as in 12,– €
@@ -43,4 +51,32 @@ func markOf(text string) Mark {
 		return ShowsPoint
 	}
 	return ShowsComma
+}
+
+// The currencies in which 1,659 may be a little over one, as a price of fuel is: those of countries that write
+// the decimal comma and count in small units, and the dinars and rials that have three decimals.
+// Written before the number, €1,659 and EUR 1,659 are the English way.
+var decimalCommaCurrency = regexp.MustCompile(`€$|€\pZ|\d\pZ?(?:EUR|SEK|NOK|DKK|PLN|CZK|RON|BGN|TRY|BRL|\$)|R\$|kr|zł|Kč|₺|TND|LYD|KWD|BHD|OMR|JOD`)
+
+// hasTwoReadings reports whether a number such as 1.299 or 1,299 stands where its mark may well be the other one.
+// With no sign of that, the point is taken for the decimal mark.
+func hasTwoReadings(match Match, kind Kind) bool {
+	if markOf(match.Text) != AssumedPoint {
+		return false
+	}
+	text := width.Fold.String(strings.TrimSpace(match.Text))
+	hasComma := strings.Contains(text, ",")
+	switch {
+	case match.Origin == FromSemicolonFile:
+		return true
+	case kind == Int: // 1,299 is whole in one reading only, but 1.000 is in both
+		return !hasComma
+	case match.Origin == FromCommaPage:
+		return true
+	case hasComma:
+		return decimalCommaCurrency.MatchString(text)
+	}
+	// Few prices have three decimals.
+	_, unsigned := cutSign(text)
+	return trimCurrency(unsigned) != unsigned
 }

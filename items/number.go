@@ -166,7 +166,7 @@ func (f numberFormat) read(kind Kind, match Match) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	if !f.declared && couldBeThousands(match, kind) {
+	if !f.declared && hasTwoReadings(match, kind) {
 		return Value{}, errAmbiguousNumber
 	}
 	switch kind {
@@ -181,24 +181,6 @@ func (f numberFormat) read(kind Kind, match Match) (Value, error) {
 	default:
 		return readDecimal(plain)
 	}
-}
-
-// couldBeThousands reports whether a lone mark before three digits may mean
-// either thing: 1.000 as an int, and 1.234 or 1,234 in a file whose cells are
-// separated by semicolons, as they are where the comma is the decimal point.
-func couldBeThousands(match Match, kind Kind) bool {
-	marks := "."
-	if match.Origin == FromSemicolonFile {
-		marks = ".,"
-	} else if kind != Int {
-		return false
-	}
-	if allDigits(match.Text) {
-		return false
-	}
-	digits := strings.TrimFunc(match.Text, func(r rune) bool { return !isDigit(r) })
-	at := strings.IndexAny(digits, marks)
-	return at >= 1 && at <= 3 && len(digits) == at+4 && digits[0] != '0'
 }
 
 func readInt(plain string, exact bool) (Value, error) {

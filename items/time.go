@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,10 +19,31 @@ var errNotTime = errors.New(`is not a date or time that is known; say how to rea
 // timeReader reads one way of writing a time.
 type timeReader func(text string) (time.Time, error)
 
-func parseTimeFormat(format string, zone *time.Location) (timeReader, error) {
+// InZone returns the moment at which the clocks of a zone show the date and time that wall shows in its own.
+// Of a time that the zone repeats it is the first, and a time that it skips is moved forward by the gap.
+// time.Date promises neither, and puts a skipped midnight on the day before.
+func InZone(wall time.Time, zone *time.Location) time.Time {
+	_, own := wall.Zone()
+	asUTC := wall.Add(time.Duration(own) * time.Second)
+	offsetAt := func(t time.Time) time.Duration {
+		_, seconds := t.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before, after := offsetAt(asUTC.Add(-24*time.Hour)), offsetAt(asUTC.Add(24*time.Hour))
+	if offsetAt(asUTC.Add(-before)) != before && offsetAt(asUTC.Add(-after)) == after {
+		return asUTC.Add(-after).In(zone)
+	}
+	return asUTC.Add(-before).In(zone)
+}
+
+func parseTimeFormat(kind Kind, format string, zone *time.Location) (timeReader, error) {
+	wallZone := zone
+	if kind == Date {
+		wallZone = time.UTC // the day stays as written, whatever the clocks did on it
+	}
 	switch format {
 	case "":
-		return func(text string) (time.Time, error) { return readAnyTime(text, zone) }, nil
+		return func(text string) (time.Time, error) { return readAnyTime(kind, text, wallZone) }, nil
 	case "unix":
 		return unixReader(6, zone), nil
 	case "unix_ms":
@@ -50,7 +72,7 @@ func parseTimeFormat(format string, zone *time.Location) (timeReader, error) {
 		case hasOffset:
 			return t, nil
 		}
-		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone), nil
+		return InZone(t, wallZone), nil
 	}, nil
 }
 
@@ -80,22 +102,26 @@ var zoneOffsets = map[string]string{
 	"EST": "-0500", "EDT": "-0400", "CDT": "-0500", "MST": "-0700", "MDT": "-0600", "PST": "-0800", "PDT": "-0700",
 }
 
-type timePatterns struct{ clock, weekday, ordinal, dayFirst *regexp.Regexp }
+type timePatterns struct{ clock, span, weekday, ordinal, dayFirst, yearFirst *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() timePatterns {
 	return timePatterns{
-		clock:    regexp.MustCompile(`(?i)(?:T| at | |日)(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)? ?([AP]M)? ?(?:(?:GMT|UTC)?([-+]\d\d):?(\d\d)?|([A-Z]{1,4}))?$`),
-		weekday:  regexp.MustCompile(`(?i)^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.? `),
-		ordinal:  regexp.MustCompile(`(?i)(\d)(?:st|nd|rd|th)\b|([a-z]{3})\.`),
-		dayFirst: regexp.MustCompile(`^\d\d?([-/. ])(\d\d?|[A-Za-z]+)[-/. ]\d\d(\d\d)?$`),
+		clock:     regexp.MustCompile(`(?i)(?:T| at | |日)(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)? ?([AP]M)? ?(?:(?:GMT|UTC)?([-+]\d\d):?(\d\d)?|([A-Z]{1,4}))?$`),
+		span:      regexp.MustCompile(`(?i)(T?)(\d\d?):\d\d(:\d\d(?:[.,]\d+)?)?( ?[AP]M)?( ?)-(\d\d)(:?\d\d)?$`),
+		yearFirst: regexp.MustCompile(`^\d{4}-`),
+		weekday:   regexp.MustCompile(`(?i)^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.? `),
+		ordinal:   regexp.MustCompile(`(?i)(\d)(?:st|nd|rd|th)\b|([a-z]{3})\.`),
+		dayFirst:  regexp.MustCompile(`^\d\d?([-/. ])(\d\d?|[A-Za-z]+)[-/. ]\d\d(\d\d)?$`),
 	}
 })
 
-func readAnyTime(text string, zone *time.Location) (time.Time, error) {
+func readAnyTime(kind Kind, text string, zone *time.Location) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
 		if len(text) == len(layout) || layout == time.RFC3339 && len(text) > 19 && text[10] == 'T' {
-			if t, err := time.ParseInLocation(layout, text, zone); err == nil {
+			if t, err := time.Parse(layout, text); err == nil && layout == time.RFC3339 {
 				return t, nil
+			} else if err == nil {
+				return InZone(t, zone), nil
 			}
 		}
 	}
@@ -105,19 +131,47 @@ func readAnyTime(text string, zone *time.Location) (time.Time, error) {
 	p := patterns()
 	day := strings.Join(strings.Fields(strings.ReplaceAll(text, ", ", " ")), " ")
 	day = p.ordinal.ReplaceAllString(p.weekday.ReplaceAllString(day, ""), "$1$2")
+	if kind == DateTime && mayBeRange(day) {
+		return time.Time{}, errors.New("could be a range of times; keep one of them with regex, or if the end is an offset say so with a format that has %:z")
+	}
 	day, clock, clockLayout, err := cutClock(day)
 	if err != nil {
 		return time.Time{}, err
 	}
 	for _, layout := range dayLayouts {
-		if t, err := time.ParseInLocation(layout+clockLayout, day+clock, zone); err == nil {
+		if t, err := time.Parse(layout+clockLayout, day+clock); err == nil && strings.HasSuffix(clockLayout, offsetLayout) {
 			return t, nil
+		} else if err == nil {
+			return InZone(t, zone), nil
 		}
 	}
 	if match := p.dayFirst.FindStringSubmatch(day); match != nil {
 		return time.Time{}, fmt.Errorf(`could be misread; say how with format, such as "%%d%s%%m%[1]s%%Y" or "%%m%[1]s%%d%[1]s%%Y"`, match[1])
 	}
 	return time.Time{}, errNotTime
+}
+
+const offsetLayout = "-0700"
+
+// mayBeRange reports whether what looks like an offset west of Greenwich may be the end of a range, as in 10:00-12:00.
+func mayBeRange(text string) bool {
+	match := patterns().span.FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	start, _ := strconv.Atoi(match[2]) // both are digits
+	end, _ := strconv.Atoi(match[6])
+	isISO, hasSeconds, isSetApart, isCompact := match[1] == "T", match[3] != "", match[5] != "", len(match[7]) == 2
+	const westmost, longestNight = 11, 10
+	switch {
+	case end > westmost:
+		return true
+	case isISO || hasSeconds || isSetApart || isCompact:
+		return false
+	case match[4] == "" && patterns().yearFirst.MatchString(text): // a program's 24-hour clock
+		return end >= start || end+24-start <= longestNight
+	}
+	return true
 }
 
 // cutClock splits off the time of day, rewritten to fit the layout that it returns.
@@ -146,7 +200,7 @@ func cutClock(text string) (day, clock, layout string, err error) {
 		offset = (offsetHours + offsetMinutes + "00")[:5]
 	}
 	if offset != "" {
-		clock, layout = clock+offset, layout+"-0700"
+		clock, layout = clock+offset, layout+offsetLayout
 	}
 	return day, clock, layout, nil
 }
