@@ -14,6 +14,8 @@ import (
 	"golang.org/x/net/html/atom"
 	"golang.org/x/net/html/charset"
 
+	"github.com/crawlgate/crawlgate/crawler/extract/internal/xpath"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -40,7 +42,7 @@ type Document struct {
 	isXML      bool
 	encoding   string
 	err        error
-	order      map[*html.Node]int
+	xpathViews map[bool]*xpath.Document // by whether templates are shown
 	templates  templates
 	hasXMLBase bool
 	textOrigin items.Origin // of the text that people read
@@ -79,7 +81,7 @@ func (d *Document) Parse(body []byte, format Format, encoding string) error {
 	switch {
 	case format == JSON:
 		if d.value, err = parseJSONReply(body); err != nil {
-			return fmt.Errorf("not JSON: it starts with %q: %w", items.Excerpt(string(body[:min(len(body), 40)])), err)
+			return fmt.Errorf("not JSON: it starts with %q: %w", prose.Clip(40, items.CleanText(string(body[:min(len(body), 200)]))), err)
 		}
 		return nil
 	case d.isXML:

@@ -17,7 +17,7 @@ import (
 // What sites put around JSON: comments, CDATA, a guard against inclusion as a script, a JSONP call.
 var (
 	jsonOpener = regexp.MustCompile(`^(?:\s|/\*(?s:.*?)\*/|(?://\s*)?(?:<!\[CDATA\[|<!--)|//.*|\)\]\}',?|while ?\(1\);|for ?\(;;\);)*` +
-		`((?:typeof [\w$.]+ ===? ['"]function['"] && |[\w$.]+ ?&& ?)?[A-Za-z_$][\w$.]*\s*\()?`)
+		`((?:typeof [\w$.]+ ===? ['"]function['"] && |[\w$.]+ ?&& ?)?[A-Za-z_$][\w$.]*\s*\(\s*)?`)
 	jsonCloser = regexp.MustCompile(`^(\s*\))?(?:[\s;]|/\*(?s:.*?)\*/|//.*|\]\]>|-->)*`)
 
 	stringOrNonFinite = regexp.MustCompile(`"(?s:[^"\\]|\\.)*"|NaN|-?Infinity`)
@@ -38,7 +38,7 @@ func parseJSONReply(body []byte) (gjson.Result, error) {
 		return gjson.Parse(string(body)), nil
 	}
 	value, err := unwrapJSON(string(body))
-	return gjson.Parse(escapeControls(value)), err
+	return gjson.Parse(madeStrict(value)), err
 }
 
 // parseEmbeddedJSON reads the text of an element, an attribute or a field.
@@ -47,11 +47,10 @@ func parseEmbeddedJSON(text string) (gjson.Result, error) {
 		return gjson.Parse(flat), nil
 	}
 	value, err := unwrapJSON(text)
-	return gjson.Parse(escapeControls(lineBreaks.Replace(value))), err
+	return gjson.Parse(madeStrict(lineBreaks.Replace(value))), err
 }
 
 // unwrapJSON returns the one value in text, which may hold NaN, Infinity and control characters in strings.
-// gjson reads the first two as numbers, so only a field that uses one is refused.
 func unwrapJSON(text string) (string, error) {
 	opener := jsonOpener.FindStringSubmatch(text)
 	start, isCall := len(opener[0]), opener[1] != ""
@@ -69,7 +68,7 @@ func unwrapJSON(text string) (string, error) {
 	} else if err != nil {
 		return "", errorAt(text, len(text), io.ErrUnexpectedEOF)
 	}
-	if value.Kind() != '{' && value.Kind() != '[' {
+	if text[start] != '{' && text[start] != '[' {
 		return "", errorAt(text, start, errors.New("an object or a list is expected"))
 	}
 	end := start + int(decoder.InputOffset())
@@ -86,8 +85,12 @@ func errorAt(text string, offset int, cause error) error {
 	return fmt.Errorf("line %d, column %d: %w", strings.Count(before, "\n")+1, column, cause)
 }
 
-func escapeControls(value string) string {
+// madeStrict escapes the control characters in strings. NaN and Infinity become strings, so that only a number field that reads one is refused.
+func madeStrict(value string) string {
 	return stringOrNonFinite.ReplaceAllStringFunc(value, func(token string) string {
+		if token[0] != '"' {
+			return `"` + token + `"`
+		}
 		return controlCharacter.ReplaceAllStringFunc(token, func(control string) string { return fmt.Sprintf(`\u%04x`, control[0]) })
 	})
 }

@@ -28,7 +28,7 @@ func (q *Query) hits(in Node, firstOnly bool) []hit {
 	in.page.templates.show(q.seesTemplates || in.element.DataAtom == atom.Template)
 	switch {
 	case q.xpath != nil:
-		return q.xpath.evaluate(in.page, in.element, firstOnly && q.Attr == "")
+		return xpathHits(q.xpath.Evaluate(in.page.xpathView(), in.element), firstOnly && q.Attr == "" && q.use != Links)
 	case q.css == nil:
 		return []hit{{element: in.element}}
 	}

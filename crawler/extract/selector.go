@@ -8,6 +8,7 @@ import (
 
 	"github.com/andybalholm/cascadia"
 
+	"github.com/crawlgate/crawlgate/crawler/extract/internal/xpath"
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -92,7 +93,7 @@ type Query struct {
 	use           Use
 	css           cascadia.Matcher
 	cssText       string // without ::text or ::attr
-	xpath         *xpathQuery
+	xpath         *xpath.Expr
 	json          *jsonPath
 	regex         *regexp.Regexp
 	replacement   replacement
@@ -139,8 +140,7 @@ func (q *Query) compileSource(problems *problem.List) {
 		problems.Nest(problem.Path{"css"}, q.compileCSS())
 	}
 	if q.XPath != "" {
-		q.xpath, err = compileXPath(q.XPath)
-		problems.Nest(problem.Path{"xpath"}, err)
+		problems.Nest(problem.Path{"xpath"}, q.compileXPath())
 	}
 	if q.JSON != "" {
 		q.json, err = compileJSONPath(q.JSON)
