@@ -120,36 +120,60 @@ func visibleText(element *html.Node, ownOnly, keep bool) string {
 	if only := element.FirstChild; only != nil && only.NextSibling == nil && only.Type == html.TextNode {
 		return only.Data
 	}
-	var text strings.Builder
-	writeText(&text, element, ownOnly, keep)
+	text := textWriter{keep: keep}
+	text.writeInside(element, ownOnly)
 	return text.String()
 }
 
-func writeText(text *strings.Builder, element *html.Node, ownOnly, keep bool) {
+type textWriter struct {
+	strings.Builder
+	keep  bool // the page's own spaces, and no others
+	apart bool // a digit that comes next is no part of the number before it
+}
+
+func (w *textWriter) writeInside(element *html.Node, ownOnly bool) {
 	for child := range element.ChildNodes() {
 		switch {
-		case child.Type == html.TextNode:
-			text.WriteString(child.Data)
+		case child.Type == html.TextNode && child.Data != "":
+			if w.apart && w.Len() > 0 && isDigit(w.String()[w.Len()-1]) && isDigit(child.Data[0]) {
+				w.WriteByte(' ')
+			}
+			w.WriteString(child.Data)
+			w.apart = false
 		case child.DataAtom == atom.Br:
-			text.WriteByte('\n')
+			w.WriteByte('\n')
 		case child.Type == html.ElementNode && !isHidden(child.DataAtom):
-			edge := ""
-			if !keep && (isBlock(child.DataAtom) || child.DataAtom == atom.Sup && joinsDigits(text.String(), child)) {
-				edge = " "
-			}
-			text.WriteString(edge)
+			w.writeEdge(child)
 			if !ownOnly {
-				writeText(text, child, false, keep)
+				w.writeInside(child, false)
 			}
-			text.WriteString(edge)
+			w.writeEdge(child)
 		}
 	}
 }
 
-// joinsDigits reports whether a superscript, such as the cents in 19<sup>99</sup>, would run into the number before it.
-func joinsDigits(before string, sup *html.Node) bool {
-	isDigit := func(b byte) bool { return b >= '0' && b <= '9' }
-	return before != "" && isDigit(before[len(before)-1]) && sup.FirstChild != nil && sup.FirstChild.Data != "" && isDigit(sup.FirstChild.Data[0])
+func (w *textWriter) writeEdge(element *html.Node) {
+	switch {
+	case w.keep:
+	case isBlock(element.DataAtom):
+		w.WriteByte(' ')
+	case standsApart(element):
+		w.apart = true
+	}
+}
+
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
+
+// standsApart reports whether a reader would never run an element's digits into those beside it:
+// the cents in 19<sup>99</sup>, a price that is struck out, a hidden key for sorting.
+func standsApart(element *html.Node) bool {
+	switch element.DataAtom {
+	case atom.Sup, atom.Del, atom.S, atom.Strike:
+		return true
+	}
+	_, hidden := Attribute(element, "hidden")
+	style, _ := Attribute(element, "style")
+	return hidden || strings.Contains(style, "display:none") || strings.Contains(style, "display: none")
 }
 
 func isHidden(tag atom.Atom) bool {

@@ -199,3 +199,10 @@ func TestPagesThatWriteTheDecimalComma(t *testing.T) {
 		}
 	}
 }
+
+func TestDigitsThatStandApart(t *testing.T) {
+	const body = `<p><del>20</del><ins>15</ins><p><span style="display:none">0012</span>12<p>1<b hidden>9</b>5<p>19<sup><i>99</i></sup><p><b>1</b>5<p>a<s>b</s>`
+	if got := strings.Join(find(t, "text/html", body, selector{CSS: "p"}, extract.List), "|"); got != "20 15|0012 12|1 9 5|19 99|15|ab" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -30,7 +30,7 @@ const (
 	valueInP     = "rows: p, fields: {x: '::text'}"
 	valueInLD    = "fields: {x: {css: script, json: $.price}}"
 	valueInRSS   = "rows: item, fields: {x: title}"
-	valueInReply = "rows: '$.rows[*]'"
+	valueInReply = "rows: {json: '$.rows[*]'}"
 )
 
 func TestValuesThatAreRead(t *testing.T) {
