@@ -172,6 +172,9 @@ func (a *app) open(path string) (*pipeline.Session, error) {
 		}
 		options.Vars[match[1]] = match[2]
 	}
+	if err := config.CheckLocalPath("the pipeline file's argument", path); err != nil {
+		return nil, pipeline.UsageError(err.Error())
+	}
 	file, err := config.Read(path, a.name, a.program)
 	if err != nil {
 		return nil, err

@@ -25,6 +25,9 @@ func (a *app) initCommand() *cobra.Command {
 		Example: a.example("init shop.yaml", "init docs.yaml --url https://example.org/docs/"), Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, arguments []string) error {
 			path := append(arguments, "pipeline.yaml")[0]
+			if err := config.CheckLocalPath("init", path); err != nil {
+				return pipeline.UsageError(err.Error())
+			}
 			if filepath.Ext(path) == "" {
 				path += ".yaml"
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/report"
@@ -27,6 +28,9 @@ func (a *app) profileCommand() *cobra.Command {
 		Example: a.example("profile books.csv", "profile books.parquet --suggest", "profile sales.csv --format day=%d/%m/%Y --format total=1.234,56"),
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
+			if err := config.CheckLocalPath("profile", arguments[0]); err != nil {
+				return pipeline.UsageError(err.Error())
+			}
 			options, err := given.options()
 			if err != nil {
 				return err

@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,9 @@ func (a *app) statusCommand() *cobra.Command {
 	command.Flags().StringVar(&maxAge, "max-age", "", "the greatest `AGE` of the last load, such as 26h or 8d")
 	return a.onPipeline(command, "", func(ctx context.Context, session *pipeline.Session, _ []string) error {
 		age, err := config.ParseDuration(cmp.Or(maxAge, "0"))
+		if errors.Is(err, config.ErrCapitalM) {
+			return pipeline.UsageError("--max-age: " + err.Error())
+		}
 		if err != nil || age == 0 && command.Flags().Changed("max-age") {
 			return pipeline.UsageError("--max-age takes a length of time above 0, such as 26h or 8d")
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/saved"
 )
@@ -59,7 +60,7 @@ func (a *app) tryCommand() *cobra.Command {
 		snapshot.Page = cmp.Or(kind, snapshot.Page)
 		trial, snapshot, err := session.Crawler.Try(snapshot)
 		if snapshot.Status/100 != 2 {
-			err = fmt.Errorf("the site answered %d; the page starts with %q", snapshot.Status, snapshot.Body[:min(len(snapshot.Body), 200)])
+			err = fmt.Errorf("the site answered %d; the page starts with %q", snapshot.Status, prose.Clip(200, session.Hidden.Hide(string(snapshot.Body))))
 		}
 		if err != nil {
 			why := "the page would be lost: " + session.Hidden.Hide(err.Error())
@@ -67,7 +68,7 @@ func (a *app) tryCommand() *cobra.Command {
 			return a.print(failure{Status: report.Fail, Error: why}, report.Fail, func() {})
 		}
 		if save {
-			path, err := saved.Write(testsFolder(session), saved.Page{Snapshot: snapshot, Expected: saved.YieldOf(trial)}, session.Hidden)
+			path, err := savePage(session, snapshot, trial)
 			if err != nil {
 				return err
 			}
@@ -75,6 +76,17 @@ func (a *app) tryCommand() *cobra.Command {
 		}
 		return a.print(trial, report.Pass, func() { a.printTrial(trial, all) })
 	})
+}
+
+// savePage expects of a page what it yields without its secrets, since that is how it is kept.
+func savePage(session *pipeline.Session, snapshot crawler.Snapshot, trial crawler.Trial) (path string, err error) {
+	if hidden := session.Hidden.Hide(string(snapshot.Body)); hidden != string(snapshot.Body) {
+		snapshot.Body = []byte(hidden)
+		if trial, _, err = session.Crawler.Try(snapshot); err != nil {
+			return "", fmt.Errorf("the page cannot be read once its secrets are hidden: %w", err)
+		}
+	}
+	return saved.Write(testsFolder(session), saved.Page{Snapshot: snapshot, Expected: saved.YieldOf(trial)}, session.Hidden)
 }
 
 func pageToTry(ctx context.Context, session *pipeline.Session, source, address string) (crawler.Snapshot, error) {

@@ -19,7 +19,8 @@ import (
 var (
 	// Only these go to every host in scope.
 	harmlessHeader = regexp.MustCompile(`(?i)^(accept.*|user-agent|content-type|cache-control|pragma|dnt|from|referer|sec-.*|x-requested-with)$`)
-	credentialName = regexp.MustCompile(`(?i)auth|cookie|key|token|secret|pass|pwd|sig|session|credential`)
+	// A port, and not a password, though an @ comes later.
+	portAndPath    = regexp.MustCompile(`^(\w+://[^/:@]*):\d+/`)
 	userInfo       = regexp.MustCompile(`^\w+://([^/@:]*):?([^/]*)@`)
 	queryParameter = regexp.MustCompile(`[?&]([^=&#]+)=([^&#]{12,})`)
 )
@@ -108,36 +109,47 @@ func (s *Spider) Credentials(add func(name, value string)) {
 	}
 	for _, values := range named {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if credentialName.MatchString(name) {
+			if secret.IsCredential(name, values[name]) {
 				secret.EachCredential(name, values[name], add)
 			}
 		}
 	}
 	for _, address := range addresses {
-		secret.EachURLPassword("PASSWORD", address, add)
+		secret.EachURLPassword("PASSWORD", portAndPath.ReplaceAllString(address, "$1/"), add)
 		add("PASSWORD", basicAuthorization(address))
 		for _, parameter := range queryParameter.FindAllStringSubmatch(address, -1) {
-			if secret.IsName(parameter[1]) && !strings.Contains(strings.ToLower(parameter[1]), "keyword") && !rangePattern.MatchString(parameter[2]) {
+			if secret.Is(parameter[1], parameter[2]) && !rangePattern.MatchString(parameter[2]) {
 				secret.EachCredential(parameter[1], parameter[2], add)
 			}
 		}
 	}
 }
 
-// storedSecrets returns the secrets to keep out of URLs and items. A short one
-// that no start URL holds is left out: where a page has it, that is by chance.
+// storedSecrets returns the secrets to keep out of the store, or nil if there are none.
 func (s *Spider) storedSecrets() *secret.Set {
-	var set *secret.Set
+	var inURLs, others [][2]string
 	s.Credentials(func(name, value string) {
 		inStart := slices.ContainsFunc(s.Start, func(first Start) bool {
 			return strings.Contains(userInfo.ReplaceAllString(first.URL+first.Sitemap, "")+first.Body, value)
 		})
-		if value != "" && (inStart || len(value) >= secret.TokenLength) {
-			if set == nil {
-				set = &secret.Set{}
-			}
-			set.Add(name, value)
+		switch {
+		case value == "":
+		case inStart || len(value) >= secret.TokenLength:
+			inURLs = append(inURLs, [2]string{name, value})
+		default:
+			others = append(others, [2]string{name, value})
 		}
 	})
+	if len(inURLs)+len(others) == 0 {
+		return nil
+	}
+	// The order numbers the placeholders, which stored requests name.
+	set := &secret.Set{}
+	for _, found := range inURLs {
+		set.Add(found[0], found[1])
+	}
+	for _, found := range others {
+		set.AddOutsideURLs(found[0], found[1])
+	}
 	return set
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
 // A larger yield is not kept, and its page is fetched whole each time.
@@ -14,19 +16,25 @@ const maxCacheEntry = 8 << 20
 
 // cachedPage is what revalidate keeps of a page.
 type cachedPage struct {
-	Key      uint64 `json:"key"` // of the selectors and the program that made the yield
+	Key      uint64 `json:"key"` // of all that made the yield, apart from the request's ID
 	ETag     string `json:"etag,omitempty"`
 	Modified string `json:"modified,omitempty"`
 	Yield    yield  `json:"yield"`
 }
 
-// extractionDigest changes with whatever could make the same page yield something else.
+// extractionDigest changes with whatever could make the same request yield something else.
+// A request's ID has only the names of its secrets, and no header.
 func (c *Crawler) extractionDigest() uint64 {
 	var sitemapFilters []string
 	for _, s := range c.starts {
 		sitemapFilters = append(sitemapFilters, s.Match)
 	}
-	settings, _ := json.Marshal([]any{c.spider.Pages, c.spider.Items, c.spider.Encoding, c.spider.Hosts, c.spider.MaxDepth, sitemapFilters}) // plain data
+	s := &c.spider
+	settings, _ := json.Marshal([]any{s.Pages, s.Items, s.Encoding, s.Hosts, s.MaxDepth, sitemapFilters, s.UserAgent, s.CredentialHosts, s.Variant}) // plain data
+	var sent []string
+	s.Credentials(func(_, value string) { sent = append(sent, value) })
+	visitor, _ := json.Marshal([]any{s.Headers, s.Login, s.Proxy})
+	settings = append(settings, secret.Digest(string(settings), append(sent, string(visitor)))...)
 	// Callbacks cannot be compared, so any other build of the program starts afresh.
 	if program, err := os.Executable(); err == nil {
 		if file, err := os.Stat(program); err == nil {

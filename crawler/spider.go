@@ -59,10 +59,13 @@ type Spider struct {
 	Items []*items.Type `yaml:"-"`
 	// Imports feed item types from files and collections.
 	Imports []Import `yaml:"-"`
-	// Validation holds the time zone and any custom rules.
+	// Validation holds the time zone and any custom rules. A pipeline file's timezone wins.
 	Validation items.Options `yaml:"-" json:"-"`
 	// Secrets, by name, are kept out of stored URLs and items.
 	Secrets map[string]string `yaml:"-" json:"-"`
+	// Variant names whatever else decides what the site answers, such as the account that Prepare
+	// signs for. Pages of one variant are never reused for another.
+	Variant string `yaml:"-" json:"-"`
 	// Prepare may change each request just before it is sent, for example to sign it.
 	Prepare func(*http.Request) error `yaml:"-" json:"-"`
 }

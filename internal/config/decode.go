@@ -26,7 +26,7 @@ type decoder struct {
 	*variables
 	problems problem.List
 	lines    map[string]int
-	written  map[Part]*strings.Builder // each part's settings as they are spelt, for its fingerprint
+	written  []spelt // for fingerprints
 	nodes    int
 }
 
@@ -247,15 +247,14 @@ func (d *decoder) dynamic(node *yaml.Node, path problem.Path) json.RawMessage {
 
 // scalar fills in a value's variables. complete is false if one is missing.
 func (d *decoder) scalar(written string, path problem.Path, s setting) (text string, complete bool) {
-	part := partOf(path)
-	if d.written[part] == nil {
-		d.written[part] = &strings.Builder{}
-	}
-	fmt.Fprintf(d.written[part], "%q=%q\n", path, written)
+	d.written = append(d.written, spelt{slices.Clone(path), written})
 	text, complete, err := d.expand(written, path, quoterOf(s))
 	d.problems.Nest(path, err)
 	if foreignVariable.MatchString(written) && slices.Contains([]string{"url", "sitemap", "headers", "csv", "webhook", "token"}, s.name) {
 		d.problems.Add(path, "$NAME and {{ name }} are not filled in; a variable is written ${NAME}, and the run's date ${date}")
+	}
+	if d.Format1 {
+		eachFormat1Secret(path, text, d.format1Secrets.add)
 	}
 	if s.Tag.Get("secret") == "true" && complete {
 		d.hideSetting(s.name, text)

@@ -1,12 +1,12 @@
 package config
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
 // Part is a group of settings that a command needs, and whose change voids a stage.
@@ -80,7 +80,7 @@ func (p *Pipeline) Variables() []Variable {
 		if !u.builtIn() {
 			known := byName[u.name]
 			inSecret := slices.Contains([]string{"webhook", "token", "routing_key", "password"}, u.path[len(u.path)-1])
-			byName[u.name] = Variable{u.name, known.Secret || u.secret || inSecret || p.Hidden.Hide(u.value) != u.value, known.Required || !u.hasDefault, u.given}
+			byName[u.name] = Variable{u.name, known.Secret || u.secret || secret.IsName(u.name) || inSecret || p.Hidden.HideInRequest(u.value) != u.value, known.Required || !u.hasDefault, u.given}
 		}
 	}
 	var variables []Variable
@@ -88,42 +88,4 @@ func (p *Pipeline) Variables() []Variable {
 		variables = append(variables, byName[name])
 	}
 	return variables
-}
-
-// Fingerprint identifies some parts of a pipeline. It holds no secret, so a secret may change under a run.
-type Fingerprint struct {
-	Text string            `json:"text"`
-	Vars map[string]string `json:"vars,omitempty"` // a digest of each variable's value
-}
-
-func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
-
-// Fingerprint returns the fingerprint of some parts.
-func (p *Pipeline) Fingerprint(parts ...Part) Fingerprint {
-	fingerprint := Fingerprint{Vars: map[string]string{}}
-	for _, part := range parts {
-		fingerprint.Text += p.prints[part]
-	}
-	for _, u := range p.uses {
-		if _, known := fingerprint.Vars[u.name]; !known && slices.Contains(parts, partOf(u.path)) && !u.secret && !u.builtIn() && !u.missing() {
-			fingerprint.Vars[u.name] = digest(p.Hidden.Hide(u.value))
-		}
-	}
-	fingerprint.Text = digest(fingerprint.Text)
-	return fingerprint
-}
-
-// Change says how some parts differ from an earlier fingerprint of them, or returns "".
-// A variable that is not given now counts as unchanged, unless the parts are about to be used.
-func (p *Pipeline) Change(earlier Fingerprint, inUse bool, parts ...Part) string {
-	now := p.Fingerprint(parts...)
-	if now.Text != earlier.Text {
-		return "its settings have changed"
-	}
-	for _, u := range p.uses {
-		if value, counts := now.Vars[u.name]; counts && value != earlier.Vars[u.name] && (u.given || inUse) {
-			return "the variable " + u.name + " has changed"
-		}
-	}
-	return ""
 }

@@ -4,6 +4,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -29,7 +30,7 @@ type Settings struct {
 	Store     string        `yaml:"store" doc:"mongodb://host/DATABASE or sqlite:PATH. Default data/<name>.sqlite."`
 	Warehouse string        `yaml:"warehouse" doc:"duckdb:PATH, postgres://... or redshift://.... Default data/<name>.duckdb."`
 	Queue     string        `yaml:"queue" doc:"redis://... or rediss://...: spread the crawl over worker processes. Needs a MongoDB store."`
-	Secrets   []string      `yaml:"secrets" doc:"Variables to treat as secrets, beside those with KEY, TOKEN, SECRET or PASS in their name."`
+	Secrets   []string      `yaml:"secrets" doc:"Variables to treat as secrets, beside those named like API_KEY, TOKEN, SECRET or PASSWORD."`
 	Deadline  time.Duration `yaml:"deadline" doc:"The longest that one command may work on a run. Default none."`
 	Keep      Keep          `yaml:"keep" doc:"How many runs keep their items and folders, such as 10, or for how long after their end, such as 30d. Default all."`
 
@@ -59,7 +60,9 @@ type Keep struct {
 func (k *Keep) UnmarshalText(text []byte) error {
 	if runs, err := strconv.Atoi(string(text)); err == nil && runs > 0 {
 		k.Runs = runs
-	} else if k.Age, err = ParseDuration(string(text)); err != nil || k.Age == 0 {
+	} else if k.Age, err = ParseDuration(string(text)); errors.Is(err, ErrCapitalM) {
+		return fmt.Errorf("keep: %w", err)
+	} else if err != nil || k.Age == 0 {
 		return errors.New("keep is a number of runs, such as 10, or an age, such as 30d")
 	}
 	return nil
@@ -89,8 +92,9 @@ type Pipeline struct {
 	// Hidden holds every secret of the pipeline.
 	Hidden *secret.Set
 
-	uses   []use
-	prints map[Part]string
+	uses    []use
+	written []spelt
+	prints  map[Part]string // of what a Go program adds
 }
 
 // Types returns the item types.

@@ -15,6 +15,7 @@ import (
 	"time"
 	_ "time/tzdata" // timezone must work where the system has no zone files
 
+	"github.com/go-playground/validator/v10"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crawlgate/crawlgate/crawler"
@@ -25,7 +26,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/secret"
 	"github.com/crawlgate/crawlgate/internal/store"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
-	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -35,27 +35,28 @@ var pipelineName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
 // Mistakes. A missing variable is none: see Pipeline.Need.
 func (f *File) Resolve(values Values) (*Pipeline, error) {
 	d := &decoder{
-		variables: &variables{Values: values, zone: time.UTC, hidden: &secret.Set{}},
-		lines:     map[string]int{}, written: map[Part]*strings.Builder{},
+		variables: &variables{Values: values, zone: cmp.Or(f.program.Spider.Validation.Zone, time.UTC), hidden: &secret.Set{}, format1Secrets: namedSecrets{}},
+		lines:     map[string]int{},
 	}
 	p := &Pipeline{File: f, Hidden: d.hidden, prints: map[Part]string{}}
 	d.prepare(f.root)
 	p.Date, p.Zone = d.Date, d.zone
 	d.addProgram(p, f.program)
 	d.decode(f.root, reflect.ValueOf(&p.Settings).Elem(), nil, setting{})
+	p.checkAddresses(&d.problems)
 	unreadable := slices.Clone(d.problems)
 	d.problems = nil
-	p.uses = d.uses
+	p.uses, p.written = d.uses, d.written
 	p.complete(&d.problems)
+	d.gatherSecrets(p)
+	// A start URL's variable may choose, by a cookie, what every later page shows.
+	p.Crawl.Variant += fmt.Sprint(p.variableDigests(func(path problem.Path) bool { return aspectOf(path) == Fetched }))
 	p.compile(&d.problems)
 
 	for i := range p.uses {
 		if p.uses[i].line = d.line(p.uses[i].path); p.uses[i].missing() {
 			unreadable = append(unreadable, problem.Problem{Path: p.uses[i].path})
 		}
-	}
-	for part, written := range d.written {
-		p.prints[part] += digest(p.Hidden.Hide(written.String()))
 	}
 	var mistakes Mistakes
 	for i, found := range slices.Concat(unreadable, d.problems) {
@@ -80,7 +81,7 @@ func followsFrom(found problem.Problem, unreadable problem.List) bool {
 func (d *decoder) prepare(root *yaml.Node) {
 	var zone string
 	if root.Kind == yaml.MappingNode {
-		scratch := decoder{variables: &variables{Values: d.Values, zone: time.UTC, hidden: &secret.Set{}}, lines: d.lines, written: map[Part]*strings.Builder{}}
+		scratch := decoder{variables: &variables{Values: d.Values, zone: time.UTC, hidden: &secret.Set{}}, lines: d.lines}
 		scratch.entries(root, nil, map[string]bool{}, func(key string, value *yaml.Node) {
 			switch key {
 			case "timezone":
@@ -90,9 +91,9 @@ func (d *decoder) prepare(root *yaml.Node) {
 			}
 		})
 	}
-	if location, err := time.LoadLocation(zone); err == nil && zone != "Local" {
+	if location, err := time.LoadLocation(zone); err == nil && zone != "Local" && zone != "" {
 		d.zone = location
-	} else if !strings.Contains(zone, "${") {
+	} else if zone != "" && !strings.Contains(zone, "${") {
 		d.problems.Add(problem.Path{"timezone"}, "unknown timezone %q; use an IANA name such as Europe/Berlin or UTC", zone)
 	}
 	d.Date = cmp.Or(d.Date, time.Now().In(d.zone).Format(time.DateOnly))
@@ -127,6 +128,9 @@ func (d *decoder) addProgram(p *Pipeline, program Program) {
 	for n := range p.Imports {
 		fill(&p.Imports[n].CSV, "csv", "imports", fmt.Sprint(n))
 		fill(&p.Imports[n].MongoDB, "mongodb", "imports", fmt.Sprint(n))
+		if !d.Format1 {
+			p.Imports[n].Headers = fillAll(p.Imports[n].Headers, "imports", fmt.Sprint(n), "headers")
+		}
 	}
 	if login := p.Crawl.Login; login != nil {
 		p.Crawl.Login = &crawler.Login{URL: login.URL, Form: fillAll(login.Form, "crawl", "login", "form"), Success: login.Success}
@@ -142,7 +146,7 @@ func (d *decoder) addProgram(p *Pipeline, program Program) {
 	}
 }
 
-// complete fills in the defaults of addresses, makes paths absolute, and gathers the secrets.
+// complete fills in the defaults of addresses, and makes paths absolute.
 func (p *Pipeline) complete(problems *problem.List) {
 	if !pipelineName.MatchString(p.Name) || len(p.Name) > 100 {
 		problems.Add(problem.Path{"name"}, "a pipeline needs a name of up to 100 letters, digits, _ . and -, such as name: shop")
@@ -158,32 +162,51 @@ func (p *Pipeline) complete(problems *problem.List) {
 		}
 		return address
 	}
-	p.Store, p.Warehouse = embedded(p.Store, store.SQLitePrefix, ".sqlite"), embedded(p.Warehouse, "duckdb:", ".duckdb")
+	p.Store, p.Warehouse = embedded(p.Store, store.SQLitePrefix, ".sqlite"), embedded(p.Warehouse, duckDBPrefix, ".duckdb")
 	for n, source := range p.Imports {
 		if source.CSV != "" && !source.IsURL() && !filepath.IsAbs(source.CSV) {
 			p.Imports[n].CSV = filepath.Join(p.File.Dir, source.CSV)
 		}
 	}
 	p.Alerts = append(p.Alerts, p.File.program.Alerts...)
-	for n := range p.Alerts {
-		p.Alerts[n].Dir = p.File.Dir
+	for n, alert := range p.Alerts {
+		if !filepath.IsAbs(alert.Dir) {
+			p.Alerts[n].Dir = filepath.Join(p.File.Dir, alert.Dir)
+		}
 	}
 	p.Crawl.Imports, p.Crawl.Items = p.Imports, nil
 	for n := range p.Items {
 		p.Crawl.Items = append(p.Crawl.Items, &p.Items[n].Type)
 	}
-	p.Crawl.Validation = items.Options{Zone: p.Zone, Rules: p.File.program.Rules}
-	if p.Crawl.Secrets = maps.Clone(p.Crawl.Secrets); p.Crawl.Secrets == nil {
-		p.Crawl.Secrets = map[string]string{}
-	}
+	rules := map[string]validator.Func{}
+	maps.Copy(rules, p.Crawl.Validation.Rules)
+	maps.Copy(rules, p.File.program.Rules)
+	p.Crawl.Validation.Zone, p.Crawl.Validation.Rules = p.Zone, rules
+}
+
+// gatherSecrets gives the spider the secrets that a site may repeat, and hides those in addresses.
+func (d *decoder) gatherSecrets(p *Pipeline) {
+	secrets := namedSecrets{}
+	maps.Copy(secrets, p.Crawl.Secrets)
 	for _, u := range p.uses {
 		if u.secret && partOf(u.path) == CrawlPart {
-			p.Crawl.Secrets[u.name] = u.value
+			secrets.add(u.name, u.value)
 			if u.quoted != "" && u.quoted != u.value {
-				p.Crawl.Secrets[u.name+"|quoted"] = u.quoted
+				secrets.add(u.name+"|quoted", u.quoted)
 			}
 		}
 	}
+	for _, name := range d.secrets {
+		if !p.Uses(name, Parts...) { // the program's own code reads it
+			secrets.add(name, cmp.Or(d.Vars[name], os.Getenv(name)))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.format1Secrets)) {
+		if value := d.format1Secrets[name]; !slices.Contains(slices.Collect(maps.Values(secrets)), value) {
+			secrets.add(name, value)
+		}
+	}
+	p.Crawl.Secrets = secrets
 	p.Crawl.Credentials(p.Hidden.Add)
 	for name, address := range map[string]string{"STORE": p.Store, "WAREHOUSE": p.Warehouse, "QUEUE": p.Queue} {
 		p.Hidden.AddURLPassword(name+"_PASSWORD", address)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -28,6 +29,8 @@ type Values struct {
 	Date string
 	// LastLoaded is when the last loaded run started, or zero.
 	LastLoaded time.Time
+	// Format1 is for a run whose fingerprint has that format.
+	Format1 bool
 }
 
 // use is one place where a variable is used.
@@ -52,6 +55,20 @@ type variables struct {
 	secrets []string // the names listed under secrets
 	hidden  *secret.Set
 	uses    []use
+	// format1Secrets are those that only Format1 finds in the crawl's settings.
+	format1Secrets namedSecrets
+}
+
+// namedSecrets are values by the name of their placeholder.
+type namedSecrets map[string]string
+
+// add keeps two values of one name apart.
+func (s namedSecrets) add(name, value string) {
+	free := name
+	for n := 2; s[free] != "" && s[free] != value; n++ {
+		free = fmt.Sprintf("%s_%d", name, n)
+	}
+	s[free] = value
 }
 
 var (
@@ -113,7 +130,8 @@ func (v *variables) resolve(written string, path problem.Path) (use, error) {
 	if u.hasDefault = hasDefault; u.value == "" && hasDefault {
 		u.value, u.given = fallback, false
 	}
-	if u.secret = secret.IsName(u.name) || slices.Contains(v.secrets, u.name); u.secret {
+	if v.isSecret(u) {
+		u.secret = true
 		v.hidden.Add(u.name, u.value)
 	}
 	v.hidden.AddURLPassword(u.name+"_PASSWORD", u.value)
@@ -121,32 +139,55 @@ func (v *variables) resolve(written string, path problem.Path) (use, error) {
 	return u, err
 }
 
+func (v *variables) isSecret(u use) bool {
+	return secret.Is(u.name, u.value) || slices.Contains(v.secrets, u.name) || v.Format1 && format1Name.MatchString(u.name)
+}
+
 // moment returns ${date} or ${last_loaded}, shifted and formatted.
 func (v *variables) moment(name, sign, shift, format string) (string, error) {
-	moment, layout := time.Unix(max(0, v.LastLoaded.Unix()), 0).UTC(), time.RFC3339
-	if name == DateVariable {
-		moment, _ = time.ParseInLocation(time.DateOnly, v.Date, v.zone) // Resolve has checked it
-		layout = time.DateOnly
-	}
+	var length time.Duration
 	if shift != "" {
-		length, err := ParseDuration(shift)
-		if err != nil {
+		var err error
+		if length, err = ParseDuration(shift); err != nil {
 			return "", err
 		}
-		if sign == "-" {
-			length = -length
-		}
-		// Whole days go by the calendar, as one may have 23 or 25 hours.
-		const day = 24 * time.Hour
-		moment = moment.AddDate(0, 0, int(length/day)).Add(length % day)
 	}
-	if format == "" {
-		return moment.Format(layout), nil
-	}
-	if !strings.Contains(format, "%") {
+	if format != "" && !strings.Contains(format, "%") {
 		return "", fmt.Errorf("the format %q is not a strftime pattern, such as %%Y/%%m/%%d", format)
 	}
-	return strftime.Format(format, moment.In(v.zone)), nil
+	if sign == "-" {
+		length = -length
+	}
+	if name == LastLoadedVariable {
+		moment := time.Unix(max(0, v.LastLoaded.Unix()), 0).UTC().Add(length)
+		if format == "" {
+			return moment.Format(time.RFC3339), nil
+		}
+		return strftime.Format(format, moment.In(v.zone)), nil
+	}
+	format = cmp.Or(format, "%Y-%m-%d")
+	date, _ := time.Parse(time.DateOnly, v.Date) // the command has checked it
+	if length%time.Hour != 0 && strftime.Format(format, date) == strftime.Format(format, date.Add(61*time.Minute)) {
+		return "", fmt.Errorf("%q shifts a date by less than an hour, as m is minutes; for a month write 30d", shift)
+	}
+	// Whole days go by the calendar, as one may have 23 or 25 hours.
+	const day = 24 * time.Hour
+	return strftime.Format(format, startOfDay(date.AddDate(0, 0, int(length/day)), v.zone).Add(length%day)), nil
+}
+
+// startOfDay returns the first moment in a zone of a date that is given in UTC. Where the clocks change, midnight may come twice or never.
+func startOfDay(date time.Time, zone *time.Location) time.Time {
+	var starts []time.Time
+	for _, near := range []time.Time{date.AddDate(0, 0, -1), date.AddDate(0, 0, 1)} {
+		_, offset := near.In(zone).Zone()
+		if start := date.Add(-time.Duration(offset) * time.Second).In(zone); start.Day() == date.Day() {
+			starts = append(starts, start)
+		}
+	}
+	if starts == nil {
+		return date // the zone skipped that day
+	}
+	return slices.MinFunc(starts, time.Time.Compare)
 }
 
 // hideSetting registers a setting that is a secret. A webhook's path alone would give it away.

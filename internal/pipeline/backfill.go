@@ -173,7 +173,7 @@ func (s *Session) runDay(ctx context.Context, day *Day, before <-chan struct{}) 
 		day.Action = startDay
 		s.runDay(ctx, day, before)
 	default:
-		failure := monitors.Result{Stage: Crawl, Name: "error", Status: monitors.Fail, Message: s.Hidden.Hide(err.Error())}
+		failure := monitors.Result{Stage: Crawl, Name: "error", Kind: monitors.KindFault, Status: monitors.Fail, Message: s.Hidden.Hide(err.Error())}
 		day.Run = &report.Run{Format: report.Format, Pipeline: s.Name, Run: options.Run, Date: day.Date, Status: report.Error, Results: []monitors.Result{failure}}
 	}
 }

@@ -79,10 +79,13 @@ func (j *job) open(ctx context.Context, create bool) (context.Context, error) {
 			err = j.begin(ctx)
 		}
 	}
-	if err != nil {
-		return owned, err
+	if err == nil {
+		err = j.adopt()
 	}
-	return owned, j.adopt()
+	if err == nil && create {
+		err = resume(owned, j)
+	}
+	return owned, err
 }
 
 func (j *job) noSuchRun() error {
@@ -109,7 +112,7 @@ func (j *job) begin(ctx context.Context) error {
 		return err
 	}
 	j.state = j.newState(j.run.ID, j.run.Started())
-	j.Spider, j.Fields = j.Fingerprint(config.CrawlPart), j.Fingerprint(config.FieldsPart)
+	j.Spider, j.Fields = j.CrawlPrint(j.run.Key()), j.Fingerprint(config.FieldsPart)
 	if loaded != nil {
 		j.LastLoaded = loaded.Started()
 	}
@@ -125,7 +128,7 @@ func (j *job) adopt() (err error) {
 	if j.options.Date != "" && j.options.Date != run.Date {
 		return usage("run %q is for %s, and a run's date is fixed; leave out --date, or start a new run", run.Run, run.Date)
 	}
-	if j.Pipeline, err = j.session.at(run.Date, j.LastLoaded); err != nil {
+	if j.Pipeline, err = j.session.at(run.Date, j.LastLoaded, j.Spider.IsFormat1()); err != nil {
 		return err
 	}
 	if change := j.Change(j.Fields, true, config.FieldsPart); change != "" {
@@ -134,13 +137,17 @@ func (j *job) adopt() (err error) {
 	if err := j.checkSpider(false); err != nil {
 		return err
 	}
-	j.run.Warehouse = j.Hidden.Hide(j.Warehouse)
+	j.run.Warehouse = j.Hidden.HideInRequest(j.Warehouse)
 	run.Owner, run.BuildURL = j.Owner, cmp.Or(buildURL(j.Hidden), run.BuildURL)
 	return j.useOut()
 }
 
 func (j *job) checkSpider(aboutToCrawl bool) error {
-	if change := j.Change(j.Spider, aboutToCrawl, config.CrawlPart); change != "" {
+	change := j.CrawlChange(j.Spider, aboutToCrawl)
+	if change == "" && aboutToCrawl && j.SecretChanged(j.Spider, j.run.Key()) {
+		change = "a secret has changed"
+	}
+	if change != "" {
 		return usage("the crawl is not that of run %q (%s); start a new run, or undo the change", j.Report.Run, change)
 	}
 	return nil

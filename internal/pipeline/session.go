@@ -44,6 +44,9 @@ func Open(file *config.File, options Options) (*Session, error) {
 	if err := CheckDate("--date", options.Date); err != nil {
 		return nil, err
 	}
+	if err := config.CheckLocalPath("--out", options.Out); err != nil {
+		return nil, UsageError(err.Error())
+	}
 	resolved, err := file.Resolve(config.Values{Vars: options.Vars, Date: options.Date})
 	if err != nil {
 		return nil, err
@@ -76,11 +79,11 @@ func (s *Session) connect(ctx context.Context, parts ...config.Part) (err error)
 }
 
 // at returns the pipeline with a run's own date and ${last_loaded}.
-func (s *Session) at(date string, lastLoaded time.Time) (*config.Pipeline, error) {
-	if (date == s.Date || !s.Uses(config.DateVariable, config.Parts...)) && !s.Uses(config.LastLoadedVariable, config.Parts...) {
+func (s *Session) at(date string, lastLoaded time.Time, format1 bool) (*config.Pipeline, error) {
+	if !format1 && (date == s.Date || !s.Uses(config.DateVariable, config.Parts...)) && !s.Uses(config.LastLoadedVariable, config.Parts...) {
 		return s.Pipeline, nil
 	}
-	return s.File.Resolve(config.Values{Vars: s.Options.Vars, Date: date, LastLoaded: lastLoaded})
+	return s.File.Resolve(config.Values{Vars: s.Options.Vars, Date: date, LastLoaded: lastLoaded, Format1: format1})
 }
 
 func (s *Session) logf(format string, arguments ...any) {

@@ -80,6 +80,9 @@ func (s *Session) serve(ctx context.Context, q *queue.Queue, key, id string) (er
 	} else if err = j.adopt(); err == nil {
 		err = j.checkSpider(true)
 	}
+	if err == nil && j.AspectChange(j.Spider, config.Pace, true) != "" {
+		err = errors.New("its pace is not the leader's; start it again with the leader's pipeline file and variables")
+	}
 	if err != nil {
 		host, _ := os.Hostname() // it is only shown
 		q.Refuse(ctx, key, s.Hidden.Hide(fmt.Sprintf("on %s, %v", host, err)))

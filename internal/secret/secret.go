@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,49 +22,70 @@ const (
 // Set holds the secrets to hide. A nil Set hides nothing. Fill it before
 // sharing it between goroutines.
 type Set struct {
-	spellings []spelling // longest first, so that a secret inside another does not split it
+	secrets   []*secret
+	spellings []spelling
+	pieces    pieceIndex
+}
+
+type secret struct {
+	// readings are the value, and what is left of it as its own escapes are undone along with a text's.
+	readings  []string
+	spellings []spelling // the first is the value as it is
+	distinct  bool       // so unlike ordinary text that it is hidden wherever it is
+	inURLs    bool
 }
 
 // spelling is a secret in one encoding.
-type spelling struct {
-	text, placeholder string
-	ordinary          bool // so like a word or number that a URL may hold it by chance
-	token             bool // so unlike ordinary text that it is hidden in scraped data too
-}
+type spelling struct{ text, placeholder string }
 
-var (
-	secretName  = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS`)
-	urlPassword = regexp.MustCompile(`://[^/:@\s]*:(\S+)@|(?i:[?&;\s](?:ssl)?password=)([^&\s]+)`)
-)
+// Add registers a secret.
+func (s *Set) Add(name, value string) { s.add(name, value, true) }
 
-// IsName reports whether a variable of this name holds a secret.
-func IsName(name string) bool { return secretName.MatchString(name) }
+// AddOutsideURLs registers a secret that no URL is given. If it is short, a URL that has it has it by chance.
+func (s *Set) AddOutsideURLs(name, value string) { s.add(name, value, false) }
 
-// Add registers a secret, in each encoding that it may take in a URL or a page.
-func (s *Set) Add(name, value string) {
+func (s *Set) add(name, value string, inURLs bool) {
 	if strings.TrimSpace(value) == "" {
 		return
 	}
-	ordinary := len(value) < shortLength || strings.Contains(strings.ToUpper(name), "KEYWORD")
-	token := len(value) >= TokenLength && !strings.Contains(value, " ") && !ordinary
+	added := &secret{inURLs: inURLs}
+	// Results repeat what was searched for.
+	added.distinct = (len(value) >= TokenLength || looksRandom(value)) && !strings.Contains(strings.ToUpper(name), "KEYWORD")
+	for _, form := range formsOf(value) {
+		at := slices.IndexFunc(s.spellings, func(known spelling) bool { return known.text == form[1] })
+		if at < 0 {
+			at, s.spellings = len(s.spellings), append(s.spellings, spelling{form[1], s.freePlaceholder(name, form[0])})
+		}
+		added.spellings = append(added.spellings, s.spellings[at])
+	}
+	for reading := range layers(value) {
+		added.readings = append(added.readings, reading.text)
+		s.pieces.add(added, reading.text)
+	}
+	s.secrets = append(s.secrets, added)
+	if trimmed := strings.TrimSpace(value); trimmed != value {
+		s.add(name, trimmed, inURLs)
+	}
+}
+
+// formsOf returns the encodings that Reveal can restore. Stored requests name them.
+func formsOf(value string) [][2]string {
 	quoted, _ := json.Marshal(value) // a string always marshals
-	for _, form := range [][2]string{
+	inJSON := string(quoted[1 : len(quoted)-1])
+	return [][2]string{
 		{"", value},
 		{"|query", url.QueryEscape(value)},
 		{"|path", url.PathEscape(value)},
 		{"|url", escape(value, `"<>'`)},
 		{"|urlpath", escape(value, "\"<>`{}")},
 		{"|html", html.EscapeString(value)},
-		{"|json", string(quoted[1 : len(quoted)-1])},
-	} {
-		if !slices.ContainsFunc(s.spellings, func(known spelling) bool { return known.text == form[1] }) {
-			s.spellings = append(s.spellings, spelling{form[1], s.freePlaceholder(name, form[0]), ordinary, token})
-		}
+		{"|json", inJSON},
+		{"|query|query", url.QueryEscape(url.QueryEscape(value))},
+		{"|json|query", url.QueryEscape(inJSON)},
 	}
-	slices.SortStableFunc(s.spellings, func(a, b spelling) int { return cmp.Compare(len(b.text), len(a.text)) })
 }
 
-// freePlaceholder keeps two secrets of one name apart, so that Reveal can undo Hide.
+// freePlaceholder keeps two secrets of one name apart, so that Reveal can undo HideInRequest.
 func (s *Set) freePlaceholder(name, form string) string {
 	placeholder := "${" + name + form + "}"
 	for n := 2; slices.ContainsFunc(s.spellings, func(known spelling) bool { return known.placeholder == placeholder }); n++ {
@@ -87,96 +107,112 @@ func escape(value, also string) string {
 	return escaped.String()
 }
 
-// EachURLPassword calls add with the password in an address, even a malformed one.
-func EachURLPassword(name, address string, add func(name, value string)) {
-	for _, match := range urlPassword.FindAllStringSubmatch(address, -1) {
-		password := match[1] + match[2]
-		if plain, err := url.PathUnescape(password); err == nil {
-			add(name, plain)
-		}
-		add(name, password)
-	}
-}
-
 // AddURLPassword registers the password in an address.
 func (s *Set) AddURLPassword(name, address string) { EachURLPassword(name, address, s.Add) }
 
-// EachCredential calls add with the secret parts of a header or form value:
-// what follows "Bearer", each long cookie, or else the whole.
-func EachCredential(name, value string, add func(name, value string)) {
-	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	if _, credential, found := strings.Cut(value, " "); found && strings.HasSuffix(name, "AUTHORIZATION") {
-		value = credential
-	}
-	add(name, value)
-	for cookie := range strings.SplitSeq(value, ";") {
-		if _, content, _ := strings.Cut(cookie, "="); name == "COOKIE" && len(content) >= TokenLength {
-			add(name, content)
-		}
-	}
-}
+// purpose is what a text is for, which decides how sure a match must be.
+type purpose uint8
 
-// Hide replaces every secret in a message, or in a URL that Reveal will restore.
-func (s *Set) Hide(text string) string { return s.hide(text, spelling.index) }
+const (
+	message purpose = iota
+	request
+	data
+	dataURL
+)
+
+// Hide replaces every secret in a message, in any escaping, and every telling piece of one.
+// So a text may be cut and quoted first, as long as "…" marks the cut.
+func (s *Set) Hide(text string) string { return s.hide(text, message) }
+
+// HideInRequest replaces the secrets in a URL or body that Reveal will restore.
+func (s *Set) HideInRequest(text string) string { return s.hide(text, request) }
 
 // HideInData replaces the secrets in scraped text that cannot be there by chance.
-func (s *Set) HideInData(text string) string {
-	return s.hide(text, func(secret spelling, text string) int {
-		if !secret.token {
-			return -1
-		}
-		return secret.index(text)
-	})
-}
+func (s *Set) HideInData(text string) string { return s.hide(text, data) }
 
 // HideInDataURL is for a URL that becomes an item's value. A secret that could be there by chance goes only as a parameter's whole value.
-func (s *Set) HideInDataURL(text string) string {
-	return s.hide(text, func(secret spelling, text string) int {
-		if !secret.ordinary {
-			return secret.index(text)
-		}
-		if at := strings.Index(strings.Replace(text, "#", "&", 1)+"&", "="+secret.text+"&"); at >= 0 {
-			return at + 1
-		}
-		return -1
-	})
+func (s *Set) HideInDataURL(text string) string { return s.hide(text, dataURL) }
+
+// match is where a secret is in a text as it was written.
+type match struct {
+	from, to    int
+	placeholder string
 }
 
-func (s *Set) hide(text string, find func(spelling, string) int) string {
-	if s == nil {
+func (s *Set) hide(text string, use purpose) string {
+	if s == nil || use == data && len(text) < shortLength {
 		return text
 	}
-	return hideAll(text, s.spellings, find)
+	var matches []match
+	for l := range layers(text) {
+		for _, known := range s.secrets {
+			known.each(l.text, use, func(from, to int) {
+				from, to = l.written(from), l.written(to)
+				matches = append(matches, match{from, to, known.placeholderFor(text[from:to])})
+			})
+		}
+	}
+	if use == message || use == data && (strings.Contains(text, "…") || strings.Contains(text, "...") || strings.Contains(text, "**")) {
+		matches = s.appendPieces(matches, text, use)
+	}
+	return replace(text, matches, use)
 }
 
-// hideAll never looks inside a placeholder that it has just written.
-func hideAll(text string, spellings []spelling, find func(spelling, string) int) string {
-	for i, secret := range spellings {
-		if find(secret, text) < 0 {
+func (s *Set) appendPieces(matches []match, text string, use purpose) []match {
+	for l := range layers(text) {
+		s.pieces.each(l.text, func(p piece) {
+			if use == message && p.telling() || p.cut && p.secret.distinct && len(p.text) >= shortLength {
+				matches = append(matches, match{l.written(p.from), l.written(p.to), p.secret.spellings[0].placeholder})
+			}
+		})
+	}
+	return matches
+}
+
+// replace prefers the longest of the matches that start at one place.
+func replace(text string, matches []match, use purpose) string {
+	if matches == nil {
+		return text
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.to, a.to)) })
+	var hidden strings.Builder
+	copied := 0
+	for _, m := range matches {
+		// Of two secrets that overlap, Reveal could restore only one.
+		if m.to <= copied || m.from < copied && use == request {
 			continue
 		}
-		var hidden strings.Builder
-		for at := find(secret, text); at >= 0; at = find(secret, text) {
-			hidden.WriteString(hideAll(text[:at], spellings[i+1:], find))
-			hidden.WriteString(secret.placeholder)
-			text = text[at+len(secret.text):]
-		}
-		return hidden.String() + hideAll(text, spellings[i+1:], find)
+		hidden.WriteString(text[copied:max(copied, m.from)])
+		hidden.WriteString(m.placeholder)
+		copied = m.to
 	}
-	return text
+	return hidden.String() + text[copied:]
 }
 
-func (s spelling) index(text string) int {
-	for from := 0; ; from++ {
-		at := strings.Index(text[from:], s.text)
-		if at < 0 {
-			return -1
-		}
-		from += at
-		if len(s.text) >= shortLength || !inWord(text, from-1) && !inWord(text, from+len(s.text)) {
-			return from
+// each visits the places where a text has the whole secret.
+func (s *secret) each(text string, use purpose, visit func(from, to int)) {
+	if !s.distinct && (use == data || use != message && !s.inURLs) {
+		return
+	}
+	for _, reading := range s.readings {
+		for from := 0; ; from++ {
+			at := strings.Index(text[from:], reading)
+			if at < 0 {
+				break
+			}
+			from += at
+			if to := from + len(reading); s.distinct || standsAlone(text, from, to, use) {
+				visit(from, to)
+			}
 		}
 	}
+}
+
+func standsAlone(text string, from, to int, use purpose) bool {
+	if use == dataURL {
+		return strings.HasSuffix(text[:from], "=") && (to == len(text) || text[to] == '&' || text[to] == '#')
+	}
+	return to-from >= shortLength || !inWord(text, from-1) && !inWord(text, to)
 }
 
 func inWord(text string, at int) bool {
@@ -187,30 +223,46 @@ func inWord(text string, at int) bool {
 	return b >= '0' && b <= '9' || b|0x20 >= 'a' && b|0x20 <= 'z'
 }
 
-// Reveal undoes Hide, just before a stored URL or body is sent.
-func (s *Set) Reveal(text string) string {
-	if s == nil || !strings.Contains(text, "${") {
-		return text
+// placeholderFor names the spelling that was found or, if Reveal has no such one, one that a site reads alike.
+func (s *secret) placeholderFor(found string) string {
+	meaning := func(text string) string {
+		switch inner := (&layer{text: text}).unescape(); {
+		case inner == nil:
+			return ""
+		case strings.Contains(text, "%"):
+			return "%" + inner.text
+		default:
+			return inner.text
+		}
 	}
-	var pairs []string
-	for _, secret := range s.spellings {
-		pairs = append(pairs, secret.placeholder, secret.text)
+	at := slices.IndexFunc(s.spellings, func(known spelling) bool { return known.text == found })
+	if at < 0 {
+		at = slices.IndexFunc(s.spellings, func(known spelling) bool { return strings.EqualFold(meaning(known.text), meaning(found)) })
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return s.spellings[max(at, 0)].placeholder
 }
-
-// HideInRequest replaces the secrets in a URL or body that Reveal will restore.
-func (s *Set) HideInRequest(text string) string { return s.hide(text, spelling.index) }
 
 // PlaceholderIn returns the placeholder of a secret that has been hidden in text, or "".
 func (s *Set) PlaceholderIn(text string) string {
 	if s == nil || !strings.Contains(text, "${") {
 		return ""
 	}
-	for _, secret := range s.spellings {
-		if strings.Contains(text, secret.placeholder) {
-			return secret.placeholder
+	for _, known := range s.spellings {
+		if strings.Contains(text, known.placeholder) {
+			return known.placeholder
 		}
 	}
 	return ""
+}
+
+// Reveal undoes HideInRequest, just before a stored URL or body is sent.
+func (s *Set) Reveal(text string) string {
+	if s == nil || !strings.Contains(text, "${") {
+		return text
+	}
+	var pairs []string
+	for _, known := range s.spellings {
+		pairs = append(pairs, known.placeholder, known.text)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }

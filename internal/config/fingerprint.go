@@ -1,0 +1,189 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/secret"
+)
+
+// Aspect is a group of the crawl's settings.
+type Aspect string
+
+// The aspects.
+const (
+	Fetched   Aspect = "fetched"   // what is asked for
+	Pace      Aspect = "pace"      // how fast, and how patiently
+	Extracted Aspect = "extracted" // what is read from the answers
+)
+
+// aspectOf returns "" for a setting that is not the crawl's.
+func aspectOf(path problem.Path) Aspect {
+	switch {
+	case partOf(path) != CrawlPart:
+		return ""
+	case len(path) > 1 && slices.Contains([]string{"concurrency", "per_host", "delay", "timeout", "retries", "max_page_size"}, path[1]):
+		return Pace
+	case len(path) > 1 && (path[1] == "pages" || path[1] == "encoding"),
+		path[0] == "imports" && len(path) > 2 && slices.Contains([]string{"item", "fields", "separator", "encoding"}, path[2]):
+		return Extracted
+	}
+	return Fetched
+}
+
+// crawlPrintVersion is 0 in a crawl's fingerprint that has no Parts.
+const crawlPrintVersion = 2
+
+// Fingerprint identifies some parts of a pipeline. No secret can be read from it.
+type Fingerprint struct {
+	Text string            `json:"text"`
+	Vars map[string]string `json:"vars,omitempty"` // a digest of each variable's value
+
+	// Only the crawl's fingerprint has these.
+	Version int                    `json:"version,omitempty"`
+	Parts   map[Aspect]Fingerprint `json:"parts,omitempty"`
+	Secrets string                 `json:"secrets,omitempty"` // a digest of those that the site is sent
+}
+
+// spelt is a setting as it is written, with its variables not filled in.
+type spelt struct {
+	path problem.Path
+	text string
+}
+
+func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+// lines returns the settings that pick accepts, in the file's order.
+func (p *Pipeline) lines(pick func(problem.Path) bool) (lines []string) {
+	for _, setting := range p.written {
+		if pick(setting.path) {
+			lines = append(lines, p.Hidden.HideInRequest(fmt.Sprintf("%q=%q\n", setting.path, setting.text)))
+		}
+	}
+	return lines
+}
+
+func (p *Pipeline) variableDigests(pick func(problem.Path) bool) map[string]string {
+	digests := map[string]string{}
+	for _, u := range p.uses {
+		if _, known := digests[u.name]; !known && pick(u.path) && !u.secret && !u.builtIn() && !u.missing() {
+			digests[u.name] = digest(p.Hidden.HideInRequest(u.value))
+		}
+	}
+	return digests
+}
+
+// Fingerprint returns the fingerprint of some parts. Their secrets do not count.
+func (p *Pipeline) Fingerprint(parts ...Part) Fingerprint {
+	return p.fingerprint(parts, func(problem.Path) bool { return true })
+}
+
+func (p *Pipeline) fingerprint(parts []Part, pick func(problem.Path) bool) Fingerprint {
+	var text strings.Builder
+	for _, part := range parts {
+		text.WriteString(p.prints[part])
+		if lines := p.lines(func(path problem.Path) bool { return partOf(path) == part && pick(path) }); lines != nil {
+			text.WriteString(digest(strings.Join(lines, "")))
+		}
+	}
+	vars := p.variableDigests(func(path problem.Path) bool { return slices.Contains(parts, partOf(path)) && pick(path) })
+	return Fingerprint{Text: digest(text.String()), Vars: vars}
+}
+
+// Change says how some parts differ from an earlier fingerprint of them, or returns "".
+// A variable that is not given now counts as unchanged, unless the parts are about to be used.
+func (p *Pipeline) Change(earlier Fingerprint, inUse bool, parts ...Part) string {
+	return p.change(earlier, p.Fingerprint(parts...), inUse, "its settings have changed")
+}
+
+func (p *Pipeline) change(earlier, now Fingerprint, inUse bool, otherText string) string {
+	if now.Text != earlier.Text {
+		return otherText
+	}
+	for _, u := range p.uses {
+		if value, counts := now.Vars[u.name]; counts && value != earlier.Vars[u.name] && (u.given || inUse) {
+			return "the variable " + u.name + " has changed"
+		}
+	}
+	return ""
+}
+
+// CrawlPrint returns the fingerprint of the crawl of the run that salt identifies.
+func (p *Pipeline) CrawlPrint(salt string) Fingerprint {
+	whole := p.Fingerprint(CrawlPart)
+	whole.Version, whole.Secrets = crawlPrintVersion, p.secretsDigest(salt)
+	whole.Parts = map[Aspect]Fingerprint{Fetched: p.AspectPrint(Fetched), Pace: p.AspectPrint(Pace), Extracted: p.AspectPrint(Extracted)}
+	return whole
+}
+
+// AspectPrint returns the fingerprint of one aspect of the crawl.
+func (p *Pipeline) AspectPrint(aspect Aspect) Fingerprint {
+	pick := func(path problem.Path) bool { return aspectOf(path) == aspect }
+	lines := slices.Sorted(slices.Values(p.lines(pick)))
+	return Fingerprint{Text: digest(programPrint(p.File.program.Spider, aspect) + strings.Join(lines, "")), Vars: p.variableDigests(pick)}
+}
+
+// programPrint covers what a Go program sets, apart from the texts in which variables are filled in.
+func programPrint(s crawler.Spider, aspect Aspect) string {
+	settings := map[Aspect][]any{
+		Fetched:   {s.Hosts, s.CredentialHosts, s.UserAgent, s.Robots, s.MaxItems, s.MaxPages, s.MaxDepth, s.Variant},
+		Pace:      {s.Concurrency, s.PerHost, s.Delay, s.Timeout, s.Retries, s.MaxPageSize},
+		Extracted: {s.Pages, s.Encoding},
+	}
+	for _, start := range s.Start {
+		settings[Fetched] = append(settings[Fetched], start.Match, start.Page, start.Method)
+	}
+	for _, source := range s.Imports {
+		settings[Fetched] = append(settings[Fetched], source.Collection, string(source.Filter), string(source.Sort))
+		settings[Extracted] = append(settings[Extracted], source.Item, source.Fields, source.Separator, source.Encoding)
+	}
+	text, _ := json.Marshal(settings[aspect]) // plain data
+	return string(text)
+}
+
+// CrawlChange says why a run's pages are not those that this pipeline would get, or returns "". The pace does not count.
+func (p *Pipeline) CrawlChange(earlier Fingerprint, inUse bool) string {
+	if earlier.Parts == nil {
+		return p.format1Change(earlier, inUse)
+	}
+	if change := p.AspectChange(earlier, Fetched, inUse); change != "" {
+		return change
+	}
+	return p.AspectChange(earlier, Extracted, inUse)
+}
+
+// AspectChange is Change for one aspect of a crawl's fingerprint.
+func (p *Pipeline) AspectChange(earlier Fingerprint, aspect Aspect, inUse bool) string {
+	if earlier.Parts == nil {
+		return ""
+	}
+	what := map[Aspect]string{Fetched: "what it fetches", Pace: "its pace", Extracted: "what it extracts"}[aspect]
+	return p.change(earlier.Parts[aspect], p.AspectPrint(aspect), inUse, "its settings have changed: "+what)
+}
+
+// SecretChanged reports whether the site would be sent other secrets than for an earlier fingerprint.
+func (p *Pipeline) SecretChanged(earlier Fingerprint, salt string) bool {
+	return earlier.Parts != nil && earlier.Secrets != p.secretsDigest(salt)
+}
+
+// secretsDigest leaves out a proxy's password, which the site never sees.
+func (p *Pipeline) secretsDigest(salt string) string {
+	spider := p.Crawl
+	spider.Proxy = nil
+	var values []string
+	spider.Credentials(func(name, value string) {
+		name, _, _ = strings.Cut(name, "|")
+		used := func(forProxy bool) bool {
+			return slices.ContainsFunc(p.uses, func(u use) bool { return u.name == name && slices.Contains(u.path, "proxy") == forProxy })
+		}
+		if value != "" && (used(false) || !used(true)) {
+			values = append(values, value)
+		}
+	})
+	return secret.Digest(salt, values)
+}

@@ -1,0 +1,61 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/secret"
+)
+
+// A run with a fingerprint of format 1 took more values for secrets. Its stored
+// requests and digests hide those, so it goes on under the same rule.
+var (
+	format1Name      = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS`)
+	format1Header    = regexp.MustCompile(`(?i)auth|cookie|key|token|secret|pass|pwd|sig|session|credential`)
+	format1Port      = regexp.MustCompile(`://[^/:@]*:\d+/`)
+	format1Parameter = regexp.MustCompile(`(?i)[?&]([^=&#]*(?:KEY|TOKEN|SECRET|PASS)[^=&#]*)=([^&#]{12,})`)
+)
+
+// IsFormat1 reports whether a crawl's fingerprint needs Values.Format1.
+func (f Fingerprint) IsFormat1() bool { return f.Version == 0 }
+
+// eachFormat1Secret calls add with what format 1 hid in one of the crawl's settings.
+func eachFormat1Secret(path problem.Path, text string, add func(name, value string)) {
+	switch last := len(path) - 1; {
+	case last < 1 || aspectOf(path) != Fetched:
+	case path[last-1] == "headers" || path[last-1] == "form":
+		if !format1Header.MatchString(path[last]) {
+			return
+		}
+		if !strings.EqualFold(path[last], "cookie") {
+			secret.EachCredential(path[last], text, add)
+			return
+		}
+		add("COOKIE", text)
+		for cookie := range strings.SplitSeq(text, ";") {
+			if _, content, _ := strings.Cut(cookie, "="); len(content) >= secret.TokenLength {
+				add("COOKIE", content)
+			}
+		}
+	case slices.Contains([]string{"url", "sitemap", "csv"}, path[last]):
+		if format1Port.MatchString(text) {
+			secret.EachURLPassword("PASSWORD", text, add)
+		}
+		for _, parameter := range format1Parameter.FindAllStringSubmatch(text, -1) {
+			if !strings.Contains(strings.ToLower(parameter[1]), "keyword") && !strings.Contains(parameter[2], "..") {
+				secret.EachCredential(parameter[1], parameter[2], add)
+			}
+		}
+	}
+}
+
+// format1Change cannot tell the pace from the rest, unless the run began without setting it.
+func (p *Pipeline) format1Change(earlier Fingerprint, inUse bool) string {
+	unpaced := p.fingerprint([]Part{CrawlPart}, func(path problem.Path) bool { return aspectOf(path) != Pace })
+	if unpaced.Text != earlier.Text {
+		unpaced.Text = p.Fingerprint(CrawlPart).Text
+	}
+	return p.change(earlier, unpaced, inUse, "its settings have changed")
+}
