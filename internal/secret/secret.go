@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -155,7 +156,22 @@ func (s *Set) hide(text string, use purpose) string {
 	if use == message || use == data && (strings.Contains(text, "…") || strings.Contains(text, "...") || strings.Contains(text, "**")) {
 		matches = s.appendPieces(matches, text, use)
 	}
+	if matches != nil && use != request {
+		matches = append(matches, s.placeholdersIn(text)...)
+	}
 	return replace(text, matches, use)
+}
+
+var placeholderForm = regexp.MustCompile(`\$\{[^${}]+\}`)
+
+// placeholdersIn returns matches that change nothing, so that a text may be hidden twice.
+func (s *Set) placeholdersIn(text string) (found []match) {
+	for _, at := range placeholderForm.FindAllStringIndex(text, -1) {
+		if written := text[at[0]:at[1]]; s.PlaceholderIn(written) != "" {
+			found = append(found, match{at[0], at[1], written})
+		}
+	}
+	return found
 }
 
 func (s *Set) appendPieces(matches []match, text string, use purpose) []match {

@@ -20,6 +20,7 @@ func TestHide(t *testing.T) {
 	for text, want := range map[string]string{
 		"?key=s3cr3t/with+odd=marks&x=1":     "?key=${API_KEY}&x=1",
 		"?key=s3cr3t%2Fwith%2Bodd%3Dmarks":   "?key=${API_KEY|query}",
+		"${API_KEY} and ${KEY}":              "${API_KEY} and ${KEY}",
 		"pin 42 on page 142":                 "pin ${PIN_PASS} on page 142",
 		"app:p%40ss@word@db, or p@ss@word":   "app:${STORE_2}@db, or ${STORE}",
 		"password=hunter2hunter2 was denied": "password=${WAREHOUSE} was denied",

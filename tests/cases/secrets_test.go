@@ -1,0 +1,176 @@
+package cases
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+const (
+	echoedKey = "Zq9xLm47Tt2vB8nW5rY1cK6dH3sJ0pFa"
+
+	// notesAPI reads notes from a JSON API; %s is more of the crawl's settings.
+	notesAPI = `name: notes
+crawl:
+  retries: 0
+  pages: {list: {item: products, rows: {json: "$.rows[*]"}}}
+  %s
+items: {products: {key: id, fields: {id: int, note: string}}}
+alerts: [{command: [tee, -a, alerts.json]}]
+`
+)
+
+func serveNote(w http.ResponseWriter, id int, note string) {
+	w.Header().Set("Last-Modified", "Mon, 02 Mar 2026 10:00:00 GMT")
+	fmt.Fprintf(w, `{"rows": [{"id": %d, "note": %q}]}`, id, note)
+}
+
+// expectNoPieceOf searches what was printed, and every file, for any five characters of a secret.
+func expectNoPieceOf(p *project, secret, printed string) {
+	p.t.Helper()
+	texts := map[string]string{"the output": printed}
+	must(p.t, fs.WalkDir(os.DirFS(p.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			texts[path] = p.Read(path)
+		}
+		return err
+	}))
+	for where, text := range texts {
+		for at := range len(secret) - 4 {
+			if found := strings.Index(text, secret[at:at+5]); found >= 0 {
+				p.t.Errorf("%s holds %q", where, text[max(0, found-30):min(len(text), found+40)])
+				break
+			}
+		}
+	}
+}
+
+func TestSecretThatIsCutShort(t *testing.T) {
+	p := newProject(t, fmt.Sprintf(notesAPI, `start: {url: "${BASE}/{0..40}?key=${API_KEY}"}`), func(w http.ResponseWriter, r *http.Request) {
+		var n int
+		if _, err := fmt.Sscanf(r.URL.Path, "/%d", &n); err == nil && n%2 == 0 {
+			fmt.Fprint(w, strings.Repeat("!", n), "Bad key: ", r.FormValue("key"))
+		} else if err == nil {
+			fmt.Fprintf(w, `{"error": "%s Bad key: %s"}`, strings.Repeat("!", 65+n), r.FormValue("key"))
+		}
+	}, "API_KEY="+echoedKey)
+	run := p.do("run").Expect(1)
+	try := p.do("try", p.base+"/0?key="+echoedKey).Expect(1)
+	expectNoPieceOf(p, echoedKey, run.Stdout+run.Stderr+try.Stdout+try.Stderr)
+	if !strings.Contains(p.Read("alerts.json"), "Bad key: ${API_KEY}") {
+		t.Errorf("the alert does not quote the reply: %s", p.Read("alerts.json"))
+	}
+}
+
+func TestSecretThatIsRespelt(t *testing.T) {
+	key := echoedKey[:10] + "/" + echoedKey[10:20] + "/" + echoedKey[20:]
+	p := newProject(t, fmt.Sprintf(notesAPI, "start: {url: \"${BASE}/\"}\n  headers: {X-Api-Key: \"${API_KEY}\"}"), func(w http.ResponseWriter, r *http.Request) {
+		for n, slash := range []string{`\/`, `\u002F`, `%2f`, `&#x2F;`, `\\\/`} {
+			fmt.Fprintf(w, `%s"e%d": "%s"`, map[bool]string{true: "{", false: ","}[n == 0], n, strings.ReplaceAll(r.Header.Get("X-Api-Key"), "/", slash))
+		}
+		fmt.Fprint(w, "}")
+	}, "API_KEY="+key)
+	run := p.do("run").Expect(1)
+	expectNoPieceOf(p, key, run.Stdout+run.Stderr)
+}
+
+func TestUnescapedPasswordIsALintError(t *testing.T) {
+	p := newProject(t, "store: ${STORE:-}\nwarehouse: ${WAREHOUSE:-}\n"+fmt.Sprintf(notesAPI, `start: {url: "${BASE}/"}`), http.NotFound)
+	for _, address := range []string{"WAREHOUSE=postgres://me:Zq9xL@m47Tt2@127.0.0.1/db", "STORE=mongodb://me:Zq9xL@m47Tt2@127.0.0.1/db", "STORE=mongodb://me:Zq9xL@m47Tt2/x@127.0.0.1/db"} {
+		lint := p.do("lint", "--var", address).Expect(2, "%40")
+		expectNoPieceOf(p, "Zq9xL@m47Tt2", lint.Stdout+lint.Stderr)
+	}
+	p.do("lint", "--var", "STORE=mongodb://me:Zq9xL%40m47Tt2@127.0.0.1/db?appName=@me@").Expect(0)
+}
+
+func TestRevalidateKeepsValuesApart(t *testing.T) {
+	for name, c := range map[string]struct{ variable, crawl string }{
+		"keyword":          {"KEYWORD", `start: {url: "${BASE}/?q=${KEYWORD}"}`},
+		"secret":           {"API_KEY", `start: {url: "${BASE}/?q=${API_KEY}"}`},
+		"header":           {"SHOP", "start: {url: \"${BASE}/\"}\n  headers: {X-Shop: \"${SHOP}\"}"},
+		"secret in header": {"API_KEY", "start: {url: \"${BASE}/\"}\n  headers: {X-Shop: \"${API_KEY}\"}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var unchanged atomic.Int64
+			p := newProject(t, fmt.Sprintf(notesAPI, c.crawl+"\n  revalidate: true"), func(w http.ResponseWriter, r *http.Request) {
+				if r.Header.Get("If-Modified-Since") != "" {
+					unchanged.Add(1)
+					w.WriteHeader(http.StatusNotModified)
+					return
+				}
+				serveNote(w, 1, "all about "+r.FormValue("q")+r.Header.Get("X-Shop"))
+			})
+			p.passes("--var", c.variable+"=cats")
+			p.passes("--var", c.variable+"=dogs")
+			p.expect("select note from products", "all about dogs")
+			if p.passes("--var", c.variable+"=dogs", "--run", "dogs"); unchanged.Load() != 1 {
+				t.Errorf("%d pages were revalidated, want 1", unchanged.Load())
+			}
+			p.do("run", "--var", c.variable+"=cats", "--run", "dogs").Expect(2, "start a new run")
+		})
+	}
+}
+
+// halfBanned serves four pages, of which two are refused while banned is set.
+func halfBanned(banned *atomic.Bool, served *atomic.Int64) http.HandlerFunc {
+	banned.Store(true)
+	return func(w http.ResponseWriter, r *http.Request) {
+		var n int
+		if _, err := fmt.Sscanf(r.URL.Path, "/%d", &n); err != nil {
+			http.NotFound(w, r)
+		} else if n > 2 && banned.Load() {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			served.Add(1)
+			serveNote(w, n, strings.TrimSuffix(r.Header.Get("X-Api-Key"), echoedKey))
+		}
+	}
+}
+
+func TestChangedSecretStartsTheRunOver(t *testing.T) {
+	var banned atomic.Bool
+	var served atomic.Int64
+	p := newProject(t, fmt.Sprintf(notesAPI, "start: {url: \"${BASE}/{1..4}\"}\n  headers: {X-Api-Key: \"${API_KEY}\"}"), halfBanned(&banned, &served))
+	p.do("run", "--run", "night", "--var", "API_KEY=ann"+echoedKey).Expect(1)
+	banned.Store(false)
+	p.passes("--run", "night", "--var", "API_KEY=bob"+echoedKey)
+	p.expect("select string_agg(note, ' ') from products", "bob bob bob bob")
+	p.do("run", "--run", "night", "--rollback", "--var", "API_KEY=cid"+echoedKey).Expect(0)
+	p.expect("select string_agg(note, ' ') from products", "bob bob bob bob")
+}
+
+func TestRunResumesAtAnotherPace(t *testing.T) {
+	var banned atomic.Bool
+	var served atomic.Int64
+	const start = "start: {url: \"${BASE}/{1..4}\"}\n  "
+	p := newProject(t, fmt.Sprintf(notesAPI, start+"per_host: 8"), halfBanned(&banned, &served))
+	p.do("run", "--run", "night").Expect(1)
+	banned.Store(false)
+	p.Write(pipelineFile, fmt.Sprintf(notesAPI, start+"headers: {Accept-Language: de}"))
+	p.do("run", "--run", "night").Expect(2, "start a new run")
+	p.Write(pipelineFile, fmt.Sprintf(notesAPI, start+"per_host: 1\n  delay: ${DELAY}\n  timeout: 1m"))
+	p.passes("--run", "night", "--var", "DELAY=1ms")
+	if p.expect("select count(*) from products", "4"); served.Load() != 4 {
+		t.Errorf("%d pages were served, want each of 4 once", served.Load())
+	}
+}
+
+func TestOrdinaryKeyIsNoSecret(t *testing.T) {
+	p := newProject(t, fmt.Sprintf(notesAPI, `start: {url: "${BASE}/?categoryKey=kitchen-appliances&q=${MONKEY}"}`), func(w http.ResponseWriter, r *http.Request) {
+		serveNote(w, 1, r.FormValue("categoryKey")+" "+r.FormValue("q"))
+	}, "MONKEY=golden-lion-tamarin")
+	p.passes()
+	p.expect("select note from products", "kitchen-appliances golden-lion-tamarin")
+}
+
+func TestSecretInStoredDataWarns(t *testing.T) {
+	p := newProject(t, fmt.Sprintf(notesAPI, `start: {url: "${BASE}/?key=${API_KEY}"}`), func(w http.ResponseWriter, r *http.Request) {
+		serveNote(w, 1, "for "+r.FormValue("key"))
+	}, "API_KEY="+echoedKey)
+	p.do("run").Expect(0, "WARN", "secret", "products.note")
+	p.expect("select note from products", "for ${API_KEY}")
+}
