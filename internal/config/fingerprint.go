@@ -22,12 +22,14 @@ const (
 	Extracted Aspect = "extracted" // what is read from the answers
 )
 
+var paceSettings = []string{"concurrency", "per_host", "delay", "timeout", "retries", "max_page_size"}
+
 // aspectOf returns "" for a setting that is not the crawl's.
 func aspectOf(path problem.Path) Aspect {
 	switch {
 	case partOf(path) != CrawlPart:
 		return ""
-	case len(path) > 1 && slices.Contains([]string{"concurrency", "per_host", "delay", "timeout", "retries", "max_page_size"}, path[1]):
+	case len(path) > 1 && slices.Contains(paceSettings, path[1]):
 		return Pace
 	case len(path) > 1 && (path[1] == "pages" || path[1] == "encoding"),
 		path[0] == "imports" && len(path) > 2 && slices.Contains([]string{"item", "fields", "separator", "encoding"}, path[2]):

@@ -51,11 +51,15 @@ func eachFormat1Secret(path problem.Path, text string, add func(name, value stri
 	}
 }
 
-// format1Change cannot tell the pace from the rest, unless the run began without setting it.
+// format1Change has one digest of all settings to go by. It allows for settings
+// of the pace that have been added since, by leaving out each choice of them.
 func (p *Pipeline) format1Change(earlier Fingerprint, inUse bool) string {
-	unpaced := p.fingerprint([]Part{CrawlPart}, func(path problem.Path) bool { return aspectOf(path) != Pace })
-	if unpaced.Text != earlier.Text {
-		unpaced.Text = p.Fingerprint(CrawlPart).Text
+	var now Fingerprint
+	for added := 0; added < 1<<len(paceSettings) && now.Text != earlier.Text; added++ {
+		now = p.fingerprint([]Part{CrawlPart}, func(path problem.Path) bool {
+			return aspectOf(path) != Pace || added>>slices.Index(paceSettings, path[1])&1 == 0
+		})
 	}
-	return p.change(earlier, unpaced, inUse, "its settings have changed")
+	now.Vars = p.variableDigests(func(path problem.Path) bool { return aspectOf(path) == Fetched || aspectOf(path) == Extracted })
+	return p.change(earlier, now, inUse, "its settings have changed")
 }

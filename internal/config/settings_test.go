@@ -90,12 +90,12 @@ func TestProgramKeepsItsSettings(t *testing.T) {
 }
 
 func TestCrawlPrint(t *testing.T) {
-	text := edit("  pages:", "  delay: ${DELAY:-1s}\n  proxy: 'http://me:${PROXY_PASS:-first}@relay'\n  headers: {X-Shop: '${SHOP:-a}', X-Key: '${API_KEY:-first}'}\n  pages:")
-	earlier := mustResolve(t, text).CrawlPrint("run")
+	text := edit("  pages:", "  delay: ${DELAY:-1s}\n  proxy: 'http://me:${PROXY_PASS}@relay'\n  headers: {X-Shop: '${SHOP:-a}', X-Key: '${API_KEY}'}\n  pages:")
+	earlier := mustResolve(t, text, "PROXY_PASS=first", "API_KEY=first").CrawlPrint("run")
 	for change, want := range map[string]Aspect{"DELAY=2s": Pace, "SHOP=b": Fetched, "PROXY_PASS=second": "", "API_KEY=second": "secret", "h3": Extracted} {
-		now := mustResolve(t, text, change)
+		now := mustResolve(t, text, "PROXY_PASS=first", "API_KEY=first", change)
 		if want == Extracted {
-			now = mustResolve(t, strings.Replace(text, "h2", change, 1))
+			now = mustResolve(t, strings.Replace(text, "h2", change, 1), "PROXY_PASS=first", "API_KEY=first")
 		}
 		for _, aspect := range []Aspect{Fetched, Pace, Extracted} {
 			if got := now.AspectChange(earlier, aspect, true); (got != "") != (aspect == want) {

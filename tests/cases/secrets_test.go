@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -126,7 +127,7 @@ func halfBanned(banned *atomic.Bool, served *atomic.Int64) http.HandlerFunc {
 			w.WriteHeader(http.StatusForbidden)
 		} else {
 			served.Add(1)
-			serveNote(w, n, strings.TrimSuffix(r.Header.Get("X-Api-Key"), echoedKey))
+			serveNote(w, n, cmp.Or(strings.TrimSuffix(r.Header.Get("X-Api-Key"), echoedKey), "guest"))
 		}
 	}
 }
