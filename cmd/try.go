@@ -54,7 +54,9 @@ func (a *app) tryCommand() *cobra.Command {
 			return pipeline.UsageError(fmt.Sprintf("unknown page %q%s", kind, problem.Suggest(kind, names)))
 		}
 		snapshot, err := pageToTry(ctx, session, arguments[0], address)
-		if err != nil {
+		if errors.Is(err, crawler.ErrLost) {
+			return a.printLost(err)
+		} else if err != nil {
 			return err
 		}
 		snapshot.Page = cmp.Or(kind, snapshot.Page)
@@ -63,9 +65,7 @@ func (a *app) tryCommand() *cobra.Command {
 			err = fmt.Errorf("the site answered %d; the page starts with %q", snapshot.Status, prose.Clip(200, session.Hidden.Hide(string(snapshot.Body))))
 		}
 		if err != nil {
-			why := "the page would be lost: " + session.Hidden.Hide(err.Error())
-			fmt.Fprintf(a.stderr, "%s: %s\n", a.name, pipeline.Printable(why))
-			return a.print(failure{Status: report.Fail, Error: why}, report.Fail, func() {})
+			return a.printLost(fmt.Errorf("%w: %w", crawler.ErrLost, err))
 		}
 		if save {
 			path, err := savePage(session, snapshot, trial)
@@ -76,6 +76,12 @@ func (a *app) tryCommand() *cobra.Command {
 		}
 		return a.print(trial, report.Pass, func() { a.printTrial(trial, all) })
 	})
+}
+
+func (a *app) printLost(err error) error {
+	why := a.hidden.Hide(err.Error())
+	fmt.Fprintf(a.stderr, "%s: %s\n", a.name, pipeline.Printable(why))
+	return a.print(failure{Status: report.Fail, Error: why}, report.Fail, func() {})
 }
 
 // savePage expects of a page what it yields without its secrets, since that is how it is kept.

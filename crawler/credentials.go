@@ -80,7 +80,7 @@ func basicAuthorization(address string) string {
 // forURL returns a new header for a request to address.
 func (r *headerRules) forURL(address string) http.Header {
 	header := make(http.Header, len(r.all)+4)
-	if r.trusted.contains(address) && (strings.HasPrefix(address, "https:") || !r.secure.contains(address)) {
+	if r.trusts(address) {
 		maps.Copy(header, r.all)
 	} else {
 		maps.Copy(header, r.harmless)

@@ -13,13 +13,13 @@ import (
 // These read a name as wordsOf writes it.
 var (
 	// Words that only sound like a credential.
-	lookalike = regexp.MustCompile(`\w*keyword\w*|\b(?:(?:by|com|encom|sur|over|under|tres)pass|(?:mon|don|tur|hoc|joc|whis|mic|hot|turn|low)keys?|secretar\w+|tokeni[sz]\w+|author(?:s|ity|ed)?)\b`)
+	lookalike = regexp.MustCompile(`\w*key(?:word|board|note|space|frame|stone|phrase)\w*|\w*pass(?:enger|port|age|ive|ion|ed\b|es\b|ing|thr)\w*|` +
+		`\b(?:(?:by|com|encom|sur|over|under|tres)pass|(?:mon|don|tur|hoc|joc|whis|mic|hot|turn|low)keys?|secretar\w+|tokeni[sz]\w+|author(?:s|ity|ed)?)\b`)
 	// Keys and tokens that say which data is wanted.
 	selecting = regexp.MustCompile(`\b(?:(?:sort|order|group|filter|facet|partition|foreign|row|cache|item|product|page|date|(?:sub)?category|cat|department|section|topic|tag|brand|` +
 		`lang|language|locale|region|country|city) ?keys?|key (?:field|column|word)s?|(?:page|next|continuation|cursor) ?token)\b`)
-	credential = regexp.MustCompile(`token|secret|passw|pass ?(?:phrase|code)|pass\b|api ?key|` +
+	credential = regexp.MustCompile(`token|secret|pass|api ?key|` +
 		`(?:access|private|auth|app|client|consumer|licen[cs]e|subscription|signing|routing|integration|service|account|master|admin|encryption|session|user|ssh) ?key`)
-	anyKey     = regexp.MustCompile(`keys?\b|\bkey(?:id|file|pair)`)
 	credHeader = regexp.MustCompile(`auth|cookie|pwd|\bsig\b|signature|sess(?:ion|id)|credential`)
 
 	wordBreak   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
@@ -40,14 +40,14 @@ func wordsOf(name string) string {
 // IsName reports whether a variable of this name may hold a secret.
 func IsName(name string) bool {
 	words := wordsOf(name)
-	return credential.MatchString(words) || anyKey.MatchString(words)
+	return credential.MatchString(words) || strings.Contains(words, "key")
 }
 
 // Is reports whether a variable or a URL's parameter holds a secret. Where the
 // name says only that it is some key, as SHOP_KEY does, the value decides.
 func Is(name, value string) bool {
 	words := wordsOf(name)
-	return credential.MatchString(words) || anyKey.MatchString(words) && !readsAsWords(value)
+	return credential.MatchString(words) || strings.Contains(words, "key") && !readsAsWords(value)
 }
 
 // IsCredential reports whether a header, a cookie or an input of a login form holds a secret.

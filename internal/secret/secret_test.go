@@ -159,7 +159,7 @@ func TestWhatIsASecret(t *testing.T) {
 	for want, pairs := range map[bool][]string{
 		true: {
 			"API_KEY=plain-words", "apikey=words", "X-Api-Key=words", "AWS_SECRET_ACCESS_KEY=words", "SHOP_TOKEN=words", "access_token=words", "DB_PASS=words", "DBPASS=words",
-			"PGPASSWORD=words", "PASSWD=words", "PASSPHRASE=two words", "API_KEY_2=words", "KEYWORD_API_KEY=words", "SEARCH_TOKEN=words", "SORT_KEY_SECRET=words",
+			"PGPASSWORD=words", "PASSWD=words", "DBPASSPROD=words", "BYPASS_TOKEN=words", "PASSPHRASE=two words", "API_KEY_2=words", "KEYWORD_API_KEY=words", "SEARCH_TOKEN=words", "SORT_KEY_SECRET=words",
 			"KEY=8f3a9c2e71b04d6f", "SHOP_KEY=abcdefghijklmnopqrst", "MAPSKEY=AIzaSyD4x", "key=my-secret-value", "SHOP_KEY=ABCD-EFGH-IJKL", "KEY=1234-5678-9012", "KEY=abc123",
 		},
 		false: {
