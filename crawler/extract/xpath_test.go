@@ -180,6 +180,7 @@ func TestXPathOnHTML(t *testing.T) {
 	for source, want := range map[string]string{
 		"concat(p/span[1], ' ', span)": "in out", "(preceding::h2)[1]": "A", "preceding::h2[1]": "B", "comment()": "note", "count(/node())": "1", "id('b a')": "A",
 		"0.1 + 0.2": "0.3", "i * 1": "9.95", "- 0": "0", "1 div 0": "+Inf", "string(-1 div 0)": "-Infinity", "string(12345678901 + 1)": "12345678902",
+		"//h2[matches(@id, '^[b-z]$')]": "B", "matches(span, concat('^', 'o'))": "true", "replace(i, '(9)[.]', '$1x')": "9x95",
 		"string-join(.//span, '+')": "in+out", "lower-case(//h2[ends-with(@id, 'b')])": "b", "substring('größe', 3, 2)": "öß", "count(div) * 2 div 1": "0",
 	} {
 		query, err := Compile(Selector{XPath: source}, One)
@@ -190,7 +191,7 @@ func TestXPathOnHTML(t *testing.T) {
 			t.Errorf("%s gave %v, want %s", source, found, want)
 		}
 	}
-	for _, source := range []string{"//", "a[", "a[]", "'a", "count()", "count(1)", "1 | a", "'a'/b", "$x", "up::a", "a b", "concat(a,)", "@", "a/", "not(", " "} {
+	for _, source := range []string{"//", "a[", "a[]", "'a", "count()", "count(1)", "1 | a", "'a'/b", "$x", "up::a", "a b", "concat(a,)", "@", "a/", "not(", "matches(a, '(')", " "} {
 		if _, err := xpath.Compile(source); err == nil {
 			t.Errorf("%q was compiled", source)
 		}

@@ -2,6 +2,7 @@ package xpath
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -9,8 +10,9 @@ import (
 
 type function struct {
 	gives        kind
-	fewest, most int // arguments. A single one that is left out is the context node
-	takesNodes   bool
+	fewest, most int  // arguments. A single one that is left out is the context node
+	takesNodes   bool // as its first argument
+	takesRegex   bool // as its second
 	reads        reads
 	call         func(c context, arguments []expr) any
 }
@@ -51,6 +53,8 @@ var functions = map[string]function{
 	// From XPath 2.0, as people expect them.
 	"ends-with":   ofTwoTexts(boolean, strings.HasSuffix),
 	"string-join": {gives: text, fewest: 2, most: 2, takesNodes: true, call: join},
+	"matches":     {gives: boolean, fewest: 2, most: 2, takesRegex: true, call: func(c context, a []expr) any { return a[1].regex(c).MatchString(a[0].text(c)) }},
+	"replace":     {gives: text, fewest: 3, most: 3, takesRegex: true, call: replace},
 	"lower-case":  ofText(text, func(s string) any { return strings.ToLower(s) }),
 }
 
@@ -174,4 +178,11 @@ func join(c context, arguments []expr) any {
 		texts = append(texts, node.text())
 	}
 	return strings.Join(texts, arguments[1].text(c))
+}
+
+// Go would read $1x as a group named 1x.
+var groupNumber = regexp.MustCompile(`\$(\d+)`)
+
+func replace(c context, arguments []expr) any {
+	return arguments[1].regex(c).ReplaceAllString(arguments[0].text(c), groupNumber.ReplaceAllString(arguments[2].text(c), "$${$1}"))
 }

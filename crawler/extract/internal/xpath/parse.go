@@ -240,14 +240,18 @@ func (p *parser) predicates() (predicates []expr) {
 
 // call reads the arguments of a function.
 func (p *parser) call(name string) expr {
+	f, known := functions[name]
 	var arguments []expr
 	for p.expect("("); p.err == nil && !p.take(")"); {
 		if arguments != nil {
 			p.expect(",")
 		}
-		arguments = append(arguments, p.operation(0))
+		if f.takesRegex && len(arguments) == 1 {
+			arguments = append(arguments, p.regex())
+		} else {
+			arguments = append(arguments, p.operation(0))
+		}
 	}
-	f, known := functions[name]
 	if arguments == nil && f.fewest == 0 && f.most == 1 {
 		arguments = []expr{contextNode}
 	}
@@ -263,4 +267,17 @@ func (p *parser) call(name string) expr {
 		f.reads |= argument.reads
 	}
 	return expr{f.gives, f.reads, func(c context) any { return f.call(c, arguments) }}
+}
+
+// regex compiles a literal once. One that is computed panics if it is bad, which loses that page.
+func (p *parser) regex() expr {
+	if !isLiteral(p.peek(0)) {
+		source := p.operation(0)
+		return expr{regex, source.reads, func(c context) any { return regexp.MustCompile(source.text(c)) }}
+	}
+	compiled, err := regexp.Compile(p.primary().text(context{}))
+	if err != nil {
+		p.fail(err)
+	}
+	return constant(regex, compiled)
 }

@@ -44,6 +44,7 @@ const (
 	text
 	number
 	boolean
+	regex // an argument of matches or replace
 )
 
 // reads is the parts of its context that an expression depends on.
@@ -66,6 +67,11 @@ func constant(of kind, value any) expr { return expr{of, 0, func(context) any { 
 func (e expr) nodes(c context) []Node {
 	nodes, _ := e.eval(c).([]Node)
 	return nodes
+}
+
+func (e expr) regex(c context) *regexp.Regexp {
+	compiled, _ := e.eval(c).(*regexp.Regexp)
+	return compiled
 }
 
 func (e expr) text(c context) string    { return toText(e.eval(c)) }
