@@ -15,7 +15,6 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
-	"github.com/crawlgate/crawlgate/items"
 )
 
 // Without a limit, DuckDB fills most of the machine's memory before it uses the disk.
@@ -60,20 +59,14 @@ func (d *duckDB) close() error {
 }
 
 func (d *duckDB) traits() traits {
-	return traits{dialect: quality.DuckDB, catalog: d.catalog, ignoresCase: true, setZone: "SET TimeZone = ", differs: duckDBDiffers}
+	return traits{dialect: quality.DuckDB, catalog: d.catalog, ignoresCase: true, setZone: "SET TimeZone = ", exact: duckDBExact}
 }
 
-// duckDBDiffers compares text by its bytes, whatever the column's collation, and tells 0 from -0.
-func duckDBDiffers(a, b string, columns []column) string {
-	conditions := make([]string, len(columns))
-	for i, c := range columns {
-		value := "%s.%s"
-		if c.Kind == items.Float || c.IsText() {
-			value = "encode(CAST(%s.%s AS VARCHAR))"
-		}
-		conditions[i] = fmt.Sprintf(value+" IS DISTINCT FROM "+value, a, duck.Ident(c.Name), b, duck.Ident(c.Name))
+func duckDBExact(value string, c column) string {
+	if c.IsText() {
+		return "encode(" + value + ")"
 	}
-	return strings.Join(conditions, " OR ")
+	return value
 }
 
 func (d *duckDB) querier() quality.Querier { return quality.FromSQL(d.Conn) }

@@ -204,7 +204,7 @@ func (l *load) fill(ctx context.Context) error { return l.eachTable(ctx, l.fillT
 // load starts again and rewrites the table. If that fails too, the first cause is the one to tell.
 func (l *load) fillTable(ctx context.Context, t *tableLoad) error {
 	clash := l.clashes[t.source.Item]
-	t.byKey = t.Mode != Merge && len(t.source.Key) > 0 && !t.empty && !t.fresh && clash == nil && l.db.traits().differs != nil
+	t.byKey = t.Mode != Merge && len(t.source.Key) > 0 && !t.empty && !t.fresh && clash == nil && l.db.traits().exact != nil
 	err := l.confine(ctx, t, t.fill)
 	t.filled = true
 	if _, refused := errors.AsType[*refusal](err); !refused && l.db.rejection(err) == nil && !lacksRight(err) {

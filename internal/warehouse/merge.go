@@ -26,11 +26,11 @@ func (t *tableLoad) splitByKey() (key, others []column) {
 	return key, others
 }
 
-// joinEach formats each name, and joins the results.
-func joinEach(names []string, separator string, format func(name string) string) string {
-	parts := make([]string, len(names))
-	for i, name := range names {
-		parts[i] = format(name)
+// joinEach formats each value, and joins the results.
+func joinEach[T any](values []T, separator string, format func(T) string) string {
+	parts := make([]string, len(values))
+	for i, value := range values {
+		parts[i] = format(value)
 	}
 	return strings.Join(parts, separator)
 }
@@ -90,8 +90,10 @@ func (t *tableLoad) updates(match string) (statements []string) {
 		}
 		set := joinEach(quotedNames(group), ", ", func(name string) string { return name + " = " + staging.quoted() + "." + name })
 		update := fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", t.name.quoted(), set, staging.quoted(), match)
-		if differs := t.db.traits().differs; differs != nil {
-			update += " AND (" + differs(duck.Ident(t.name.table), staging.quoted(), group) + ")"
+		if exact := t.db.traits().exact; exact != nil {
+			update += " AND (" + joinEach(group, " OR ", func(c column) string {
+				return exact(t.old(duck.Ident(c.Name)), c) + " IS DISTINCT FROM " + exact(staging.quoted()+"."+duck.Ident(c.Name), c)
+			}) + ")"
 		}
 		statements = append(statements, update)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -152,15 +153,15 @@ func lacksRight(err error) bool {
 type postgres struct{ server }
 
 func (postgres) traits() traits {
-	return traits{dialect: quality.PostgreSQL, setZone: "SET LOCAL timezone TO ", differs: postgresDiffers}
+	return traits{dialect: quality.PostgreSQL, setZone: "SET LOCAL timezone TO ", exact: postgresExact}
 }
 
-// postgresDiffers compares the values as they are stored, which needs no operator: json has none.
-func postgresDiffers(a, b string, columns []column) string {
-	row := func(table string) string {
-		return "ROW(" + joinEach(quotedNames(columns), ", ", func(name string) string { return table + "." + name }) + ")"
+// postgresExact compares json as text, since it has no equality.
+func postgresExact(value string, c column) string {
+	if slices.Contains([]items.Kind{items.String, items.URL, items.JSON}, c.Kind) {
+		return "CAST(" + value + ` AS text) COLLATE "C"`
 	}
-	return "record_image_ne(" + row(a) + ", " + row(b) + ")"
+	return value
 }
 
 // allowChanges gives a published table a replica identity if it has none, as no row can be changed without one.

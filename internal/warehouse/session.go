@@ -55,8 +55,9 @@ type traits struct {
 	widthsInBytes bool     // VARCHAR(n) counts bytes, not characters
 	setZone       string   // a statement that lacks only the zone
 	commits       []string // commands that would commit the transaction
-	// differs returns a condition that is true unless two tables' rows have the very same values. It is nil if that cannot be told.
-	differs func(a, b string, columns []column) string
+	// exact returns a form of a column's value in which any change shows, whatever the collation.
+	// It is nil for Redshift, which overlooks trailing spaces.
+	exact func(value string, c column) string
 }
 
 type tableName struct{ catalog, schema, table string }
