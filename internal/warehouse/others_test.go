@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/itemtest"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
@@ -56,6 +57,23 @@ func onlyDifferencesAreWritten(s *site) {
 		s.holds("1:-")
 		s.exec("DROP TABLE notes", "DROP TABLE IF EXISTS versions")
 	}
+}
+
+// A column that takes a new default shows whether a row was updated, or deleted and inserted.
+func valuesOfEveryTypeAreUpdatedInPlace(s *site) {
+	if s.kind == "redshift" {
+		s.Skip("on Redshift every row is rewritten")
+	}
+	things := data{itemtest.Type(), itemtest.Rows(1, 200)}
+	s.loads(s.job(Replace, 1, things))
+	s.exec("ALTER TABLE things ADD COLUMN since integer DEFAULT 1", "ALTER TABLE things ALTER COLUMN since SET DEFAULT 2")
+	for n, other := range itemtest.Rows(2, 200) {
+		field := n % len(other)
+		things.rows[n][field] = other[field]
+	}
+	s.loads(s.job(Replace, 1, things))
+	s.returns("things", things)
+	s.gives("SELECT DISTINCT since FROM things", "1")
 }
 
 func uniqueValuesMaySwap(s *site) {

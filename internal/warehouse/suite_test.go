@@ -35,7 +35,7 @@ var suite = []func(*site){
 	aRepeatChangesNothing, aRepeatRepairs, loadsAreRecorded,
 	fieldsComeAndGo, typesChange, viewsAndGrantsSurvive, foreignTablesAreRefused, tablesInOtherSchemas,
 	theShopExampleLoads, failedChecksRollBack, failedStatementsRollBack, checksRunAlone, userSQLIsInThePipelinesZone,
-	referencesStayWhole, onlyDifferencesAreWritten, uniqueValuesMaySwap, replacementsAreJudged,
+	referencesStayWhole, onlyDifferencesAreWritten, valuesOfEveryTypeAreUpdatedInPlace, uniqueValuesMaySwap, replacementsAreJudged,
 	loadsTakeTurns, aKilledLoadLeavesTheOldRows, aCancelledLoadLeavesTheOldRows,
 }
 
