@@ -163,7 +163,7 @@ func TestGarbled(t *testing.T) {
 	for text, want := range map[string]bool{
 		"caf\ufffd": true, "cafÃ©": true, "itâ€™s": true, "è³‡æ–™": true, "Ð´Ð°Ð½Ñ–": true, "naÃ¯ve": true, "Ã¼ber": true,
 		"20Â°C": true, "NIKEÂ®": true, "Â© 2026": true, "5Â km": true, "voilÃ": true, "Ã  la carte": true, "ACCIÃ“N": true, "MALMÃ–": true, "PERÃš": true, "SÃ\u00ad": true, "2 Ã— 3": true,
-		"Ã–l": true, "Å›wiat": true, "Ä°zmir": true, "ÄŒR": true, "Å’uvre": true, "È™i": true, "5 Î©": true, "Î²": true, "Ð°": true,
+		"Ã–l": true, "Å›wiat": true, "Ä°zmir": true, "ÄŒR": true, "Å’uvre": true, "È™i": true, "5 Î©": true, "Î²": true, "Ð°": true, "20Ç°C": true,
 		"“IRMÃ”": false, "AMANHÃ…": false, "MAÇÃ\u00a0VERDE": false, "A IRMÃ DELE": false, "CHÂTEAU": false, "Âge": false, "«\u00a0ÉTÉ\u00a0»": false, "É…": false, "”PÅ”": false, "Å\u00a0være": false,
 		"Ä\u00adgypten": false, "UMEÅ’s": false, "A–Ö»": false, "Ä–Ö": false, "Úžasný": false, "20 Å²": false, "20°C": false, "«Ñ»": false,
 		"café": false, "naïve 資料": false, "„Fuß“": false, "«\u00a0café\u00a0»": false, "VÝŠKA": false, "SÃO PAULO": false, "Ã": false, "NESTLÉ®": false,

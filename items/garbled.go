@@ -63,7 +63,7 @@ func couldBeMeant(before rune, letters []rune, after rune) bool {
 	case strings.ContainsRune("ÎÏÐÑ", first): // Greek and Cyrillic: 5 Î©
 		return second == '\u00ad' || secondIn("»”") && endsWord || unicode.IsUpper(before) && !secondIn(followingLetters)
 	}
-	return true
+	return len(letters) > 2 || endsWord || !secondIn("”“»«›‹•°©²³¹")
 }
 
 // lostItsSpace reports whether text starts with a misread à or no-break space. Their second

@@ -16,8 +16,8 @@ import (
 
 // What sites put around JSON: comments, CDATA, a guard against inclusion as a script, a JSONP call.
 var (
-	jsonOpener = regexp.MustCompile(`^(?:\s|/\*(?s:.*?)\*/|(?://\s*)?(?:<!\[CDATA\[|<!--)|//.*|\)\]\}',?|while ?\(1\);|for ?\(;;\);)*` +
-		`((?:typeof [\w$.]+ ===? ['"]function['"] && |[\w$.]+ ?&& ?)?[A-Za-z_$][\w$.]*\s*\(\s*)?`)
+	jsonOpener = regexp.MustCompile(`^(?:[\s\x{feff}]|/\*(?s:.*?)\*/|(?://\s*)?(?:<!\[CDATA\[|<!--)|//.*|\)\]\}',?|while ?\(1\);|for ?\(;;\);)*`)
+	jsonpCall  = regexp.MustCompile(`^(?:typeof [\w$.]+ ===? ['"]function['"] && |[\w$.]+ ?&& ?)?[A-Za-z_$][\w$.]*\s*\(\s*`)
 	jsonCloser = regexp.MustCompile(`^(\s*\))?(?:[\s;]|/\*(?s:.*?)\*/|//.*|\]\]>|-->)*`)
 
 	stringOrNonFinite = regexp.MustCompile(`"(?s:[^"\\]|\\.)*"|NaN|-?Infinity`)
@@ -37,7 +37,10 @@ func parseJSONReply(body []byte) (gjson.Result, error) {
 	if isJSON(body) {
 		return gjson.Parse(string(body)), nil
 	}
-	value, err := unwrapJSON(string(body))
+	text := string(body)
+	start := jsonStart(text)
+	call := jsonpCall.FindString(text[start:])
+	value, err := unwrapJSON(text, start+len(call), call != "")
 	return gjson.Parse(madeStrict(value)), err
 }
 
@@ -46,14 +49,19 @@ func parseEmbeddedJSON(text string) (gjson.Result, error) {
 	if flat := lineBreaks.Replace(text); isJSON([]byte(flat)) {
 		return gjson.Parse(flat), nil
 	}
-	value, err := unwrapJSON(text)
+	value, err := unwrapJSON(text, jsonStart(text), false)
 	return gjson.Parse(madeStrict(lineBreaks.Replace(value))), err
 }
 
+func jsonStart(text string) int { return len(jsonOpener.FindString(text)) }
+
+func opensJSON(text string) bool { return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") }
+
 // unwrapJSON returns the one value in text, which may hold NaN, Infinity and control characters in strings.
-func unwrapJSON(text string) (string, error) {
-	opener := jsonOpener.FindStringSubmatch(text)
-	start, isCall := len(opener[0]), opener[1] != ""
+func unwrapJSON(text string, start int, isCall bool) (string, error) {
+	if !opensJSON(text[start:]) {
+		return "", errorAt(text, start, errors.New("an object or a list is expected"))
+	}
 	// Each stand-in is as long as what it replaces, so that offsets hold.
 	strict := stringOrNonFinite.ReplaceAllStringFunc(text[start:], func(token string) string {
 		if token[0] == '"' {
@@ -62,21 +70,18 @@ func unwrapJSON(text string) (string, error) {
 		return "[" + strings.Repeat(" ", len(token)-2) + "]"
 	})
 	decoder := jsontext.NewDecoder(strings.NewReader(strict), jsonOptions...)
-	value, err := decoder.ReadValue()
+	_, err := decoder.ReadValue()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return "", errorAt(text, start+int(syntax.ByteOffset), syntax.Err)
 	} else if err != nil {
 		return "", errorAt(text, len(text), io.ErrUnexpectedEOF)
-	}
-	if text[start] != '{' && text[start] != '[' {
-		return "", errorAt(text, start, errors.New("an object or a list is expected"))
 	}
 	end := start + int(decoder.InputOffset())
 	closer := jsonCloser.FindStringSubmatch(text[end:])
 	if stop := end + len(closer[0]); stop < len(text) || isCall != (closer[1] != "") {
 		return "", errorAt(text, stop, errors.New("unexpected text after the value"))
 	}
-	return text[end-len(value) : end], nil
+	return text[start:end], nil
 }
 
 func errorAt(text string, offset int, cause error) error {
@@ -119,9 +124,8 @@ func (q *Query) jsonRoots(in Node, field items.Raw) (roots []gjson.Result, unrea
 	}
 	for i, match := range broken {
 		// Among a page's scripts, one that is not meant as JSON, or is about something else, is no loss.
-		opener := jsonOpener.FindStringSubmatch(match.Text)
-		meantAsJSON := opener[1] == "" && strings.IndexAny(match.Text[len(opener[0]):], "{[") == 0
-		if len(texts) == 1 || meantAsJSON && (roots == nil || q.json.isMentionedIn(match.Text, "")) || len(q.json.words) > 0 && q.json.isMentionedIn(match.Text, `"`) {
+		meantAsJSON := strings.Contains(q.CSS+q.XPath, "json") || opensJSON(match.Text[jsonStart(match.Text):])
+		if len(texts) == 1 || meantAsJSON && (roots == nil || q.json.isMentionedIn(match.Text)) {
 			return roots, broken[i : i+1]
 		}
 	}

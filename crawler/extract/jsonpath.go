@@ -41,9 +41,9 @@ func compileJSONPath(source string) (*jsonPath, error) {
 
 var comparedText = regexp.MustCompile(`==\s*['"](\w+)['"]`)
 
-// isMentionedIn reports whether the path could match in text that cannot be parsed: each of its words stands there between quotes.
-func (p *jsonPath) isMentionedIn(text, quote string) bool {
-	return !slices.ContainsFunc(p.words, func(word string) bool { return !strings.Contains(text, quote+word+quote) })
+// isMentionedIn reports whether the path could match in text that cannot be parsed: each of its words stands there.
+func (p *jsonPath) isMentionedIn(text string) bool {
+	return !slices.ContainsFunc(p.words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 func (p *jsonPath) firstName() string {

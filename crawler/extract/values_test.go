@@ -116,7 +116,7 @@ func TestJSONInAPage(t *testing.T) {
 		{[]string{"/*<![CDATA[*/" + good + ";/*]]>*/"}, "5"}, {[]string{"<!-- " + good + " -->"}, "5"}, {[]string{"{\"a\":\"\\\"\n\b\",\"b\":NaN,\"price\":5};"}, "5"},
 		{[]string{brokenOther, good}, "5"}, {[]string{brokenOther, other}, ""}, {[]string{" "}, ""}, {[]string{"track();", "var price = 1"}, ""},
 		{[]string{"{\n \"price\": 5 \"a\": 1}"}, "line 2, column 13"}, {[]string{other, `{"price":5,}`}, "match 2 of 2, line 1"}, {[]string{`{"name":"cut`}, "unexpected EOF"},
-		{[]string{other + good}, "after the value"}, {[]string{other, "var a = " + good}, "match 2 of 2"}, {[]string{"nothing"}, "cannot be read as JSON"},
+		{[]string{other + good}, "after the value"}, {[]string{`track({"price":1});`, good}, "5"}, {[]string{"nothing"}, "cannot be read as JSON"},
 	} {
 		page := parse(t, "text/html", "<script>"+strings.Join(c.blocks, "</script><script>")+"</script>", extract.Markup)
 		found, _ := compile(t, selector{CSS: "script", JSON: "$.price"}, extract.One).Find(page.Root(), nil)

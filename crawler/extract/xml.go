@@ -30,21 +30,20 @@ func isXML(contentType string, body []byte) bool {
 		return true
 	}
 	start := bytes.TrimLeft(body[:min(len(body), 4096)], "\ufeff \t\r\n")
-	first := firstElement.FindSubmatch(start)
-	if first == nil {
-		return false
-	}
-	switch strings.ToLower(string(first[1])) {
-	case "rss", "feed", "rdf:rdf", "urlset", "sitemapindex":
-		return true
-	case "html", "head", "body", "div":
-		return false
+	if first := firstElement.FindSubmatch(start); first != nil {
+		switch strings.ToLower(string(first[1])) {
+		case "rss", "feed", "rdf:rdf", "urlset", "sitemapindex":
+			return true
+		case "html", "head", "body", "div":
+			return false
+		}
 	}
 	return bytes.HasPrefix(start, []byte("<?xml"))
 }
 
+// declaredEncoding ignores a claim of UTF-16, which is false if it can be read this way.
 func declaredEncoding(body []byte) string {
-	if found := declaration.FindSubmatch(body[:min(len(body), 1024)]); found != nil {
+	if found := declaration.FindSubmatch(body[:min(len(body), 1024)]); found != nil && !bytes.EqualFold(found[1], []byte("utf-16")) {
 		return string(found[1])
 	}
 	return "utf-8"
