@@ -9,10 +9,10 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-func parse(t *testing.T, contentType, body string, format extract.Format) *extract.Document {
+func parse(t *testing.T, contentType, body string) *extract.Document {
 	t.Helper()
 	page := &extract.Document{Header: http.Header{"Content-Type": {contentType}}}
-	if err := page.Parse([]byte(body), format, ""); err != nil {
+	if err := page.Parse([]byte(body), extract.Markup, ""); err != nil {
 		t.Fatalf("%s: %v", body, err)
 	}
 	return page
@@ -65,7 +65,7 @@ func TestReplaceEscapesAGroupForItsPlace(t *testing.T) {
 func TestTemplatesAreSeenOnlyByName(t *testing.T) {
 	const body = `<ul><li class=template>a<template><b class=sold>{{ x }}</b></template></li><template id=t><li>{{ name }}<a href="/{{ id }}"></a></li></template></ul>` +
 		`<p><template shadowrootmode=open><i>shown</i></template></p>`
-	page := parse(t, "text/html", body, extract.Markup)
+	page := parse(t, "text/html", body)
 	for range 2 { // in any order
 		for s, want := range map[*selector]string{
 			{CSS: "li"}: "a", {CSS: "li.template b"}: "", {CSS: "li:has(.sold)"}: "", {CSS: "[class='a template b'], b"}: "", {CSS: "a::attr(href)"}: "", {CSS: "i"}: "shown",
@@ -98,7 +98,7 @@ func TestLazyImages(t *testing.T) {
 		`<img src=/img/blank.gif data-original=a.jpg>`: "data-original", `<img src=a.jpg data-src=large.jpg>`: "", `<img src=/img/placeholder.png>`: "", pixel + ` alt="a.png">`: "",
 	} {
 		for _, s := range []selector{{CSS: "img::attr(src)"}, {XPath: "//img/@src"}} {
-			found, _ := compile(t, s, extract.URL).Find(parse(t, "text/html", body, extract.Markup).Root(), nil)
+			found, _ := compile(t, s, extract.URL).Find(parse(t, "text/html", body).Root(), nil)
 			if got := found[0].Refusal; !strings.Contains(got, want) || (got == "") != (want == "") {
 				t.Errorf("%s: the refusal is %q, want %q", body, got, want)
 			}
@@ -118,7 +118,7 @@ func TestJSONInAPage(t *testing.T) {
 		{[]string{"{\n \"price\": 5 \"a\": 1}"}, "line 2, column 13"}, {[]string{other, `{"price":5,}`}, "match 2 of 2, line 1"}, {[]string{`{"name":"cut`}, "unexpected EOF"},
 		{[]string{other + good}, "after the value"}, {[]string{`track({"price":1});`, good}, "5"}, {[]string{"nothing"}, "cannot be read as JSON"},
 	} {
-		page := parse(t, "text/html", "<script>"+strings.Join(c.blocks, "</script><script>")+"</script>", extract.Markup)
+		page := parse(t, "text/html", "<script>"+strings.Join(c.blocks, "</script><script>")+"</script>")
 		found, _ := compile(t, selector{CSS: "script", JSON: "$.price"}, extract.One).Find(page.Root(), nil)
 		if got := append(found, items.Match{})[0].Text; len(c.want) <= 1 && (got != c.want || page.Err() != nil) ||
 			len(c.want) > 1 && (page.Err() == nil || !strings.Contains(page.Err().Error(), c.want)) {
@@ -128,7 +128,7 @@ func TestJSONInAPage(t *testing.T) {
 }
 
 func TestUnreadableJSONCostsTheRowOrThePage(t *testing.T) {
-	page := parse(t, "text/html", `<p data-a='{"n":[1]}'></p><p data-a='{"n":[2'></p>`, extract.Markup)
+	page := parse(t, "text/html", `<p data-a='{"n":[1]}'></p><p data-a='{"n":[2'></p>`)
 	rows, _ := compile(t, selector{CSS: "p"}, extract.Rows).Rows(page.Root())
 	found, _ := compile(t, selector{Attr: "data-a", JSON: "$.n", Default: new("0")}, extract.One).Find(rows[1], nil)
 	derived, _ := compile(t, selector{From: "n", Regex: "x"}, extract.One).Find(rows[1], found)
@@ -170,7 +170,7 @@ func TestFeedsAndXHTML(t *testing.T) {
 	if got := find(t, "application/xhtml+xml", `<?xml version="1.0"?><!DOCTYPE html><html><p>a<br>b`, selector{CSS: "p"}, extract.One); got[0] != "a b" {
 		t.Errorf("XHTML gave %q", got)
 	}
-	if got := parse(t, "text/xml", `<?xml version="1.0" encoding="GB2312"?><a/>`, extract.Markup).Encoding(); got != "gbk" {
+	if got := parse(t, "text/xml", `<?xml version="1.0" encoding="GB2312"?><a/>`).Encoding(); got != "gbk" {
 		t.Errorf("the encoding is %q", got)
 	}
 }
@@ -191,7 +191,7 @@ func TestPagesThatWriteTheDecimalComma(t *testing.T) {
 		"<html lang=de>": true, "<html lang=pt_BR>": true, "<body lang=vi>": true, "<meta http-equiv=Content-Language content=fr>": true,
 		"<html lang=en>": false, "<html lang=de-CH>": false, "<html lang=es-MX>": false, "<html lang='{{ lang }}'>": false, "": false,
 	} {
-		root := parse(t, "text/html", start+"<p data-n=1.299>ab 1.299", extract.Markup).Root()
+		root := parse(t, "text/html", start+"<p data-n=1.299>ab 1.299").Root()
 		text, _ := compile(t, selector{CSS: "p", Regex: `[\d.]+`}, extract.One).Find(root, nil)
 		attribute, _ := compile(t, selector{CSS: "p", Attr: "data-n"}, extract.One).Find(root, nil)
 		if (text[0].Origin == items.FromCommaPage) != want || attribute[0].Origin != items.FromText {
