@@ -1,0 +1,195 @@
+// Package outline tells a page that has nothing to list from one that could not be read.
+// It compares the shape of a page without rows with that of pages which had some.
+package outline
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+const (
+	mostKinds = 600
+	// A page of fewer words is told from another by its words too, as it has hardly a shape.
+	fewWords = 50
+)
+
+// Outline is the shape of a page, without its values.
+type Outline struct {
+	// Verdict is set where the page speaks for itself, as JSON with an empty list does.
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Rows counts the page's rows or, without an item, the links that lead on. Links counts its other links.
+	Rows  int `json:"rows,omitempty"`
+	Links int `json:"links,omitempty"`
+	// Frame holds the kinds of element outside the rows, and Inside those in them.
+	Frame  []kind `json:"frame,omitempty"`
+	Inside []kind `json:"inside,omitempty"`
+	// Repeated holds those of the frame that stand more than once.
+	Repeated []kind `json:"repeated,omitempty"`
+	// List is the element that holds the rows, unless that is the body.
+	List kind `json:"list,omitempty"`
+	// Refusals and Notices are the phrases with which the page turns a visitor away, or says that it has nothing.
+	Refusals []string `json:"refusals,omitempty"`
+	Notices  []string `json:"notices,omitempty"`
+	// Blank is set on a page with neither an element nor a word.
+	Blank bool `json:"blank,omitempty"`
+
+	// Text is a digest of the page's words.
+	Text uint64 `json:"-"`
+	// Highest is the highest page number that the page links to, where its pages are numbered.
+	Highest int64 `json:"-"`
+	words   []string
+}
+
+// kind stands for an element: a hash of the tags from the root down to it, and one of its first class.
+type kind uint64
+
+// wholeDocument is in the frame of a page that is no fragment.
+const wholeDocument kind = 1
+
+func (k kind) path() uint32 { return uint32(k >> 32) }
+
+func kindOf(element *html.Node, parent kind) kind {
+	label := ""
+	for _, attribute := range element.Attr {
+		if attribute.Key == "class" || attribute.Key == "id" && label == "" {
+			label, _, _ = strings.Cut(strings.TrimSpace(attribute.Val), " ")
+		}
+	}
+	// A number names one product or one page, and so do the body's classes.
+	if strings.ContainsAny(label, "0123456789") || isRoot(element) {
+		label = ""
+	}
+	return kind(xxh3.HashStringSeed(element.Data, uint64(parent.path()))<<32 | xxh3.HashString(label)>>32)
+}
+
+func isRoot(element *html.Node) bool {
+	return element.DataAtom == atom.Html || element.DataAtom == atom.Head || element.DataAtom == atom.Body
+}
+
+var documentStart = regexp.MustCompile(`(?i)<(!doctype|html|body|\?xml)`)
+
+// Of outlines the tree of a body, which may be nil. rows are the page's rows, and links the other elements that its selectors took.
+func Of(body []byte, root *html.Node, rows, links []*html.Node) *Outline {
+	s := survey{blocks: blocksOf(rows, links), frame: map[kind]int{}, inside: map[kind]int{}}
+	s.walk(cmp.Or(root, &html.Node{}), 0, s.frame)
+	words := strings.Fields(strings.ToLower(s.text.String()))
+	text := strings.Join(words, " ")
+	o := &Outline{Rows: len(rows), Links: len(links), List: s.list, Blank: len(words)+len(s.frame)+len(s.blocks) == 0, Text: xxh3.HashString(text)}
+	if documentStart.Match(body[:min(len(body), 1024)]) {
+		s.frame[wholeDocument] = 1
+	}
+	o.Frame, o.Inside = slices.Sorted(maps.Keys(s.frame)), slices.Sorted(maps.Keys(s.inside))
+	o.Repeated = slices.DeleteFunc(slices.Clone(o.Frame), func(k kind) bool { return s.frame[k] < 2 })
+	o.Refusals, o.Notices = phrases(refusal, text), phrases(notice, text)
+	o.Refusals = append(o.Refusals, phrases(widget, strings.ToLower(s.names.String()))...)
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") })
+	if len(words) <= fewWords {
+		o.words = slices.Compact(slices.Sorted(slices.Values(words)))
+	}
+	return o
+}
+
+// blocksOf says, of each element that is one entry of a list, whether it is a row. An entry
+// reaches up from what was selected to where it has neighbours, as from a link to its card.
+func blocksOf(rows, links []*html.Node) map[*html.Node]bool {
+	selected, below := slices.Concat(links, rows), map[*html.Node]int{}
+	for _, element := range selected {
+		for above := range element.Ancestors() {
+			if below[above]++; below[above] > 2 {
+				break
+			}
+		}
+	}
+	tops, neighbours := slices.Clone(selected), map[*html.Node]int{}
+	for i := range tops {
+		for tops[i].Parent != nil && below[tops[i].Parent] == 1 {
+			tops[i] = tops[i].Parent
+		}
+		neighbours[tops[i].Parent]++
+	}
+	blocks := make(map[*html.Node]bool, len(selected))
+	for i, top := range tops {
+		hasTwin := func(other *html.Node) bool {
+			return other != top && other.Parent == top.Parent && other.Data == top.Data
+		}
+		if neighbours[top.Parent] < 2 || neighbours[top.Parent] < 4 && !slices.ContainsFunc(tops, hasTwin) {
+			top = selected[i]
+		}
+		blocks[top] = i >= len(links)
+	}
+	return blocks
+}
+
+// survey is one walk over a page.
+type survey struct {
+	blocks        map[*html.Node]bool
+	frame, inside map[kind]int
+	list          kind
+	text          strings.Builder
+	names         strings.Builder // of classes, ids and scripts
+}
+
+// walk adds the kinds below an element to a set, which is nil inside a link's block.
+func (s *survey) walk(element *html.Node, own kind, set map[kind]int) {
+	for child := range element.ChildNodes() {
+		if child.Type == html.TextNode {
+			s.text.WriteString(child.Data)
+			s.text.WriteByte(' ')
+		}
+		if child.Type != html.ElementNode {
+			continue
+		}
+		k, into := kindOf(child, own), set
+		if isRow, isBlock := s.blocks[child]; isRow {
+			if into = s.inside; s.list == 0 && !isRoot(element) {
+				s.list = own
+			}
+		} else if isBlock {
+			into = nil
+		}
+		if into != nil && len(into) < mostKinds && !isRoot(child) {
+			into[k]++
+		}
+		for _, attribute := range child.Attr {
+			if attribute.Key == "class" || attribute.Key == "id" || attribute.Key == "src" && child.DataAtom != atom.Img {
+				s.names.WriteString(attribute.Val)
+				s.names.WriteByte(' ')
+			}
+		}
+		switch child.DataAtom {
+		case atom.Script, atom.Style, atom.Template, atom.Noscript, atom.Svg:
+		default:
+			s.walk(child, k, into)
+		}
+	}
+}
+
+const format = 1
+
+type stored struct {
+	Format int `json:"format"`
+	*Outline
+}
+
+// Encode returns the outline as it is stored.
+func (o *Outline) Encode() []byte {
+	encoded, _ := json.Marshal(stored{format, o}) // plain data
+	return encoded
+}
+
+// Decode reads what Encode wrote. An outline of another format tells nothing.
+func Decode(encoded []byte) *Outline {
+	read := stored{Outline: &Outline{}}
+	if json.Unmarshal(encoded, &read) != nil || read.Format != format {
+		return &Outline{Verdict: Unclear}
+	}
+	return read.Outline
+}
