@@ -106,7 +106,7 @@ func (r *Response) Follow(link Link) {
 		r.err = fmt.Errorf("unknown page %q%s", link.Page, problem.Suggest(link.Page, slices.Sorted(maps.Keys(e.pages))))
 		return
 	}
-	request := Request{Page: link.Page, Method: strings.ToUpper(link.Method), Body: e.secrets.Hide(link.Body)}
+	request := Request{Page: link.Page, Method: strings.ToUpper(link.Method), Body: e.secrets.HideInRequest(link.Body)}
 	if request.Body != "" && request.Method == "" {
 		request.Method = "POST"
 	}

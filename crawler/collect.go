@@ -1,6 +1,7 @@
 package crawler
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -24,7 +25,7 @@ func Collect(ctx context.Context, spider Spider) (*Collection, error) {
 	if err != nil {
 		return nil, err
 	}
-	journal := &memoryJournal{requests: map[ID]Request{}, records: map[ID]Record{}, items: map[string]map[string]Item{}}
+	journal := &memoryJournal{requests: map[ID]Request{}, records: map[ID]Record{}, items: map[string]map[string]Item{}, rivals: map[string][]Item{}}
 	summary, err := c.Start(ctx, Job{Journal: journal}).Finish()
 	collection := &Collection{Summary: summary, Rows: map[string][]items.Row{}, Rejects: journal.rejects}
 	for name, stored := range journal.items {
@@ -41,6 +42,7 @@ type memoryJournal struct {
 	requests map[ID]Request
 	records  map[ID]Record
 	items    map[string]map[string]Item
+	rivals   map[string][]Item
 	rejects  []Reject
 }
 
@@ -77,6 +79,33 @@ func (m *memoryJournal) RemoveItems(_ context.Context, t *items.Type, ids []stri
 	defer m.mu.Unlock()
 	for _, id := range ids {
 		delete(m.items[t.Name], id)
+	}
+	return nil
+}
+
+func (m *memoryJournal) AddRivals(_ context.Context, t *items.Type, rivals []Item) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rivals[t.Name] = append(m.rivals[t.Name], rivals...)
+	return nil
+}
+
+// Rivals and ReplaceItems are called once the fetchers have stopped.
+func (m *memoryJournal) Rivals(_ context.Context, t *items.Type, visit func(rival, holder Item) error) error {
+	byOrder := func(a, b Item) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Order, b.Order)) }
+	for _, rival := range slices.SortedFunc(slices.Values(m.rivals[t.Name]), byOrder) {
+		if holder, held := m.items[t.Name][rival.ID]; held {
+			if err := visit(rival, holder); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *memoryJournal) ReplaceItems(_ context.Context, t *items.Type, batch []Item) error {
+	for _, item := range batch {
+		m.items[t.Name][item.ID] = item
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ type committer struct {
 	results   chan *result
 	linked    chan []*result
 	seen, old map[ID]struct{}
+	streak    streak
 	steps     sync.WaitGroup
 
 	mu  sync.Mutex
@@ -152,11 +153,11 @@ func (c *committer) writeLinks(batch []*result) ([]*result, error) {
 		}
 		r.links = nil
 	}
-	if len(links) == 0 {
-		return batch, nil
-	}
 	added, err := c.w.job.Journal.AddRequests(c.ctx, links)
-	if err != nil {
+	if err == nil && c.w.spider.MaxDepth == nil && c.w.spider.MaxPages == 0 && c.streak.add(batch, added) {
+		err = c.stopIfEndless()
+	}
+	if err != nil || len(added) == 0 {
 		return batch, err
 	}
 	// For max_depth to be exact, a page must be reached by its shortest path,
@@ -168,6 +169,14 @@ func (c *committer) writeLinks(batch []*result) ([]*result, error) {
 		}
 	}
 	return batch, c.w.job.Frontier.Push(c.ctx, ready)
+}
+
+func (c *committer) stopIfEndless() error {
+	counts, err := c.w.job.Frontier.Counts(c.ctx)
+	if halt := c.streak.judge(counts[stat.Scraped]); halt != nil && err == nil {
+		c.w.stop(halt)
+	}
+	return err
 }
 
 // claimTargets makes each redirected page the owner of its last URL, or a repeat of the page that is.

@@ -42,35 +42,46 @@ func (c *committer) writeType(t *itemType, batch []*result) error {
 		}
 	}
 	var excess []string
+	var rivals []Item
 	next := 0 // the position in unique of the next item that is the first with its ID
 	for _, r := range batch {
-		var stored, garbled, over int64
+		var stored, repeats, garbled, over int64
 		for _, item := range r.items {
 			if item.kind != t {
 				continue
 			}
 			at := places[0]
 			holder, held := holders[at]
-			switch places = places[1:]; {
+			places = places[1:]
+			if !held && at < next {
+				holder, held = unique[at], true
+			}
+			switch {
 			case held:
-				t.countRepeat(item.Item, holder, r)
-			case at < next:
-				t.countRepeat(item.Item, unique[at], r)
+				repeats++
+				if item.Order < holder.Order || t.differences(item.Item, holder) != nil {
+					rivals = append(rivals, item.Item, holder)
+				}
 			case room == 0:
 				excess, over = append(excess, item.ID), over+1
 			default:
-				if room, stored = room-1, stored+1; t.eachFlaw(item.Row, r.count) {
+				room, stored = room-1, stored+1
+				if t.eachFlaw(item.Row, r.count) {
 					garbled++
+				}
+				for _, name := range item.defaults {
+					r.count(name)
 				}
 			}
 			next = max(next, at+1)
 		}
 		t.count(r, stat.Scraped, stored)
+		t.count(r, stat.Repeats, repeats)
 		t.count(r, stat.Garbled, garbled)
 		t.count(r, stat.OverLimit, over)
 	}
-	if excess == nil {
-		return nil
+	if err := c.w.job.Journal.AddRivals(c.ctx, t.Type, rivals); err != nil || excess == nil {
+		return err
 	}
 	return c.w.job.Journal.RemoveItems(c.ctx, t.Type, excess)
 }

@@ -58,7 +58,8 @@ func TestCarry(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, routes{
 		"/shop/": answer(200, `<li><b>1</b><img src="1.png"><a href="/a">a</a><li><b>2</b><a href="/a">a</a><li><b>3</b>
-			<li><b>4</b><a href="http://127.0.0.1:1/">a</a><li><b>5</b><a href="/blank">a</a><li><b>6</b><a href="/gone">a</a>`), "/a": page("A"), "/blank": answer(200, ""),
+			<li><b>4</b><a href="http://127.0.0.1:1/">a</a><li><b>5</b><a href="/blank">a</a><li><b>6</b><a href="/gone">a</a>
+			<li><b>7</b><a href="/bare">a</a>`), "/a": page("A"), "/blank": answer(200, ""), "/bare": answer(200, "<p>untitled"),
 	})
 	crawl(t, crawler.Spider{
 		Start: []crawler.Start{{URL: s.URL + "/shop/", Page: "list"}}, Items: []*items.Type{itemType("*id:int image:url title:string")},
@@ -69,7 +70,7 @@ func TestCarry(t *testing.T) {
 			},
 			"detail": {Item: "thing", Fields: map[string]crawler.Selector{"title": crawler.CSS("h1")}},
 		},
-	}).rows("1|"+s.URL+"/shop/1.png|A", "2||A", "3||", "4||", "5||").stats("item_duplicate_count=0", "page_empty_count=1", "item_dropped_reason_count/thing/image/page=1")
+	}).rows("1|"+s.URL+"/shop/1.png|A", "2||A", "3||", "4||", "7||").stats("item_duplicate_count=0", "page_empty_count=2", "item_dropped_reason_count/thing/image/page=2")
 }
 
 func TestPageOnWhichNothingMatchesIsEmpty(t *testing.T) {

@@ -19,12 +19,26 @@ const maxDiscardedNames = 100
 // itemType is an item type with all that a crawl needs for it.
 type itemType struct {
 	*items.Type
-	validator *items.Validator
-	volatile  []bool   // by field: it holds the time of the fetch, so repeats may differ in it
-	missing   []string // by field: the name of its stat
+	validator  *items.Validator
+	volatile   []bool // by field: it holds the time of the fetch, so repeats may differ in it
+	mayDefault []bool // by field: a selector gives it a default
+	statOf     []fieldStats
 
 	mu         sync.Mutex
 	undeclared map[string]string // the names that rows brought, and the name under which each is counted
+}
+
+// fieldStats holds the names of the stats that many rows count towards.
+type fieldStats struct {
+	missing, defaulted string
+	marks              [items.ShowsComma + 1]string
+}
+
+func newFieldStats(item, field string) fieldStats {
+	of := func(name string) string { return stat.Of(name, item, field) }
+	return fieldStats{of(stat.FieldMissing), of(stat.FieldDefault), [...]string{
+		items.AssumedPoint: of(stat.AssumedPoint), items.ShowsPoint: of(stat.ShowsPoint), items.ShowsComma: of(stat.ShowsComma),
+	}}
 }
 
 func (c *Crawler) compileTypes(problems *problem.List) {
@@ -38,10 +52,10 @@ func (c *Crawler) compileTypes(problems *problem.List) {
 		}
 		validator, err := items.NewValidator(declared, c.spider.Validation)
 		problems.Nest(path, err)
-		t := &itemType{Type: declared, validator: validator, undeclared: map[string]string{}}
+		t := &itemType{Type: declared, validator: validator, mayDefault: make([]bool, len(declared.Fields)), undeclared: map[string]string{}}
 		for _, field := range declared.Fields {
 			t.volatile = append(t.volatile, field.Name == "fetched_at")
-			t.missing = append(t.missing, stat.Of(stat.FieldMissing, t.Name, field.Name))
+			t.statOf = append(t.statOf, newFieldStats(t.Name, field.Name))
 		}
 		c.types[t.Name] = t
 	}

@@ -20,6 +20,7 @@ type page struct {
 	format    extract.Format
 	queries   []*extract.Query // all of its selectors
 	rows      *extract.Query
+	empty     *extract.Query
 	slots     []string
 	slotOf    map[string]int
 	selected  []selectedField // a field comes after the one that it reads
@@ -63,6 +64,9 @@ func (c *Crawler) compilePage(name string, spec Page, path problem.Path, problem
 	if spec.Rows != nil {
 		p.rows = p.compile(*spec.Rows, extract.Rows, path.In("rows"), problems)
 	}
+	if spec.Empty != nil {
+		p.empty = p.compile(*spec.Empty, extract.One, path.In("empty"), problems)
+	}
 	for n, link := range spec.Follow {
 		at := path.In("follow").At(n)
 		target := c.checkPage(link.Page, at, problems)
@@ -96,7 +100,9 @@ func (p *page) planTrimming() {
 	if p.paginate != nil && p.paginate.next != nil {
 		onPage = append(onPage, p.paginate.next)
 	}
-	inRows := slices.DeleteFunc(slices.Clone(p.queries), func(query *extract.Query) bool { return query == p.rows || slices.Contains(onPage, query) })
+	inRows := slices.DeleteFunc(slices.Clone(p.queries), func(query *extract.Query) bool {
+		return query == p.rows || query == p.empty || slices.Contains(onPage, query)
+	})
 	p.trimmer = extract.NewTrimmer(p.rows, inRows, onPage)
 }
 
@@ -135,13 +141,7 @@ func (c *Crawler) compileField(p *page, spec Page, name string, chain []string, 
 	if !selected || slices.ContainsFunc(p.selected, func(f selectedField) bool { return f.slot == slot }) {
 		return
 	}
-	use := extract.One
-	if field := c.fieldOf(p, name); field != nil && field.List {
-		use = extract.List
-	} else if field != nil && field.Kind == items.JSON {
-		use = extract.Whole
-	}
-	compiled := selectedField{query: p.compile(selector, use, path, problems), slot: slot, from: -1}
+	compiled := selectedField{query: p.compile(selector, extract.UseFor(c.fieldOf(p, name)), path, problems), slot: slot, from: -1}
 	source := compiled.query.Field()
 	if source != "" {
 		c.compileField(p, spec, source, append(chain, name), problems)
@@ -149,6 +149,9 @@ func (c *Crawler) compileField(p *page, spec Page, name string, chain []string, 
 	}
 	if p.isItemField(slot) && (selector.From == extract.FromFetchedAt || p.isItemField(compiled.from) && p.item.volatile[compiled.from]) {
 		p.item.volatile[slot] = true
+	}
+	if t := c.typeWith(p, name); t != nil && selector.Default != nil {
+		t.mayDefault[t.Index(name)] = true
 	}
 	p.selected = append(p.selected, compiled)
 }
@@ -168,15 +171,22 @@ func (p *page) arrays(slot int) extract.Arrays {
 	return extract.Unwrap
 }
 
-// fieldOf returns the declaration of a page's field: its own item's, or else that of any item, as it may be carried there.
-func (c *Crawler) fieldOf(p *page, name string) *items.Field {
+// typeWith returns the item type that declares a page's field: its own, or else any, as the field may be carried there.
+func (c *Crawler) typeWith(p *page, name string) *itemType {
 	if slot, known := p.slotOf[name]; known && p.isItemField(slot) {
-		return &p.item.Fields[slot]
+		return p.item
 	}
 	for _, t := range c.spider.Items {
-		if i := t.Index(name); i >= 0 && p.carries(name) {
-			return &t.Fields[i]
+		if t.Index(name) >= 0 && p.carries(name) {
+			return c.types[t.Name]
 		}
+	}
+	return nil
+}
+
+func (c *Crawler) fieldOf(p *page, name string) *items.Field {
+	if t := c.typeWith(p, name); t != nil {
+		return &t.Fields[t.Index(name)]
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/crawler/extract"
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
+	"github.com/crawlgate/crawlgate/crawler/internal/outline"
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -52,13 +53,13 @@ func (p *pagination) first(request Request) Request {
 	return p.with(request, items.Match{Text: strconv.FormatInt(p.start, 10), Origin: items.FromJSON})
 }
 
-// following returns the request for the next numbered page.
-func (p *pagination) following(request Request) Request {
+// shifted returns the request for the numbered page that lies this many pages on.
+func (p *pagination) shifted(request Request, pages int64) Request {
 	number, numbered := p.number(request)
 	if !numbered { // a redirect has dropped it
 		number = p.start + int64(request.Position)*p.step
 	}
-	return p.with(request, items.Match{Text: strconv.FormatInt(number+p.step, 10), Origin: items.FromJSON})
+	return p.with(request, items.Match{Text: strconv.FormatInt(number+pages*p.step, 10), Origin: items.FromJSON})
 }
 
 func (p *pagination) number(request Request) (int64, bool) {
@@ -116,7 +117,7 @@ func (e *extraction) findNext(root extract.Node) {
 	}
 	if p.param != "" {
 		next := p.with(Request{URL: e.request.URL, Method: e.request.Method, Body: e.request.Body}, found[0])
-		next.URL, next.Body = e.secrets.Hide(e.secrets.Reveal(next.URL)), e.secrets.Hide(e.secrets.Reveal(next.Body))
+		next.URL, next.Body = e.secrets.HideInRequest(e.secrets.Reveal(next.URL)), e.secrets.HideInRequest(e.secrets.Reveal(next.Body))
 		e.Next = &next
 		return
 	}
@@ -126,31 +127,58 @@ func (e *extraction) findNext(root extract.Node) {
 	}
 }
 
-// repeatsEarlierPage reports whether a pagination has run past its end, where
-// many sites show the first page again, or for a number the last.
-func (c *Crawler) repeatsEarlierPage(request Request, found *yield) bool {
-	return request.Via == ViaPagination && found.Entries > 0 &&
-		(found.Digest == request.First || found.Digest == request.Previous && c.pages[request.Page].paginate.next == nil)
+func (p *pagination) isNumbered() bool { return p != nil && p.next == nil }
+
+// repeats reports whether a page shows the pagination's first page again or, for a number,
+// the one before. Many sites do so past their end.
+func (p *pagination) repeats(request Request, found *yield) bool {
+	return request.Via == ViaPagination && found.lists() && (found.Digest == request.First || found.Digest == request.Previous && p.isNumbered())
 }
 
 // checkPromise fails a page that a next link or cursor led to, if it cannot be
 // the page that was promised. Ending there would pass a part off as the whole.
-func (e *extraction) checkPromise() *fetch.Failure {
+func (p *page) checkPromise(request Request, found *yield) *fetch.Failure {
 	switch {
-	case e.page.paginate.next == nil || e.request.Via != ViaPagination:
-	case e.Entries > 0 && e.Digest == e.request.Previous && e.Next != nil && e.page.paginate.param != "":
-		return &fetch.Failure{Reason: "repeated_page", Err: fmt.Errorf("the cursor gave the page before again; is the site's parameter really %q?", e.page.paginate.param)}
-	case e.Entries == 0 && e.Next == nil && e.page.format == extract.Markup && e.request.Rowless == 0:
-		return &fetch.Failure{Reason: "no_rows", Retry: true, Err: errors.New("a next link led to a page with neither rows nor a next link, such as a captcha; if the site always ends so, paginate by param")}
+	case request.Via != ViaPagination || p.paginate.isNumbered():
+	case found.lists() && found.Digest == request.Previous && found.Next != nil && p.paginate.param != "":
+		return &fetch.Failure{Reason: "repeated_page", Err: fmt.Errorf("the cursor gave the page before again; is the site's parameter really %q?", p.paginate.param)}
+	case found.lists() || found.Next != nil || found.Outline != nil && found.Outline.Verdict == outline.Stated:
+	case p.format == extract.JSON && found.Outline.Verdict != outline.Foreign:
+	case request.Rowless == 0:
+		return &fetch.Failure{Reason: "no_rows", Retry: true, Err: errors.New("a next link led to a page with neither rows nor a next link, such as a captcha; if the site always ends so, say by `empty` what that page shows")}
 	}
 	return nil
 }
 
-// mostRowless is how many pages without rows end a pagination whose pages all
-// name a next one. An API that filters as it scans may send many.
+// mostRowless is how many pages without rows end a pagination whose pages all name a next one:
+// a year of an empty calendar, or many more of an API, which may filter as it scans.
 func (p *page) mostRowless() int {
 	if p.format == extract.JSON {
 		return 100
 	}
-	return 2
+	return 12
+}
+
+// nextPage returns the request for the page after one, or nil. cut says why there is none, if there should be.
+func (p *page) nextPage(request Request, found *yield) (next *Request, cut string) {
+	switch {
+	case found.Next != nil && found.lists():
+		next = new(*found.Next)
+	case found.Next != nil && request.Rowless+1 < p.mostRowless():
+		next = new(*found.Next)
+		next.Rowless = request.Rowless + 1
+	case p.paginate.isNumbered() && found.lists():
+		next = new(p.paginate.shifted(Request{URL: request.URL, Method: request.Method, Body: request.Body, Position: request.Position}, 1))
+	case found.Next != nil && p.format == extract.JSON:
+		return nil, fmt.Sprintf("%d pages in a row had a cursor and no rows", p.mostRowless())
+	default:
+		return nil, ""
+	}
+	next.Series, next.Position = request.series(), request.Position+1
+	next.First, next.Second, next.Previous = cmp.Or(request.First, found.Digest), request.Second, found.Digest
+	if request.Position == 1 {
+		next.Second = found.Digest
+	}
+	next.Page, next.Depth, next.Carry, next.Via = request.Page, request.Depth, request.Carry, ViaPagination
+	return next, ""
 }

@@ -99,7 +99,7 @@ func TestSitemaps(t *testing.T) {
 func TestNextLinkToAPageWithoutRows(t *testing.T) {
 	t.Parallel()
 	const next = `<a class=next href="x/">next</a>`
-	for second, want := range map[string][]string{"prove that you are human": {"paginate/lost_count=1"}, next: {"paginate/lost_count=0", "page_fetched_count=3"}} {
+	for second, want := range map[string][]string{"prove that you are human": {"paginate/lost_count=1"}, next: {"paginate/lost_count=0", "page_fetched_count=13"}} {
 		spider := headings(newSite(t, routes{"/": answer(200, "<h1>1</h1>"+next), "*": answer(200, second)}).URL)
 		list := spider.Pages["page"]
 		list.Follow, list.Paginate = nil, &crawler.Paginate{Next: new(crawler.CSS("a.next"))}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/crawlgate/crawlgate/crawler/internal/weburl"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -18,6 +19,16 @@ type ID [16]byte
 
 // String returns the ID in hexadecimal, which sorts as its bytes do.
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (id ID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *ID) UnmarshalText(text []byte) error {
+	decoded, err := hex.AppendDecode(nil, text)
+	copy(id[:], decoded)
+	return err
+}
 
 // Via says how a request came about.
 type Via uint8
@@ -43,8 +54,15 @@ type Request struct {
 	Sitemap int `json:"sitemap,omitempty"`
 	// Completes is set where the carried values are an item that only this page will yield.
 	Completes bool `json:"completes,omitempty"`
-	// First and Previous are digests of the rows of a pagination's first page and of the page before, to notice a repeat.
+	// Parent is the page that led here first.
+	Parent ID `json:"parent,omitzero"`
+	// Owed counts the earlier loaded runs in a row that could not read the page, and so left it to this one.
+	Owed int `json:"owed,omitempty"`
+	// Series stands for the first URL of a pagination.
+	Series uint64 `json:"series,omitempty"`
+	// First, Second and Previous are digests of the rows of a pagination's first pages and of the page before, to notice a repeat.
 	First    uint64 `json:"first,omitempty"`
+	Second   uint64 `json:"second,omitempty"`
 	Previous uint64 `json:"previous,omitempty"`
 	// Position counts the pages of a pagination before this one, and Rowless those just before it that had no rows.
 	Position int `json:"position,omitempty"`
@@ -66,7 +84,7 @@ func (c *Crawler) identify(request Request) Request {
 // URL, body and carried values, but not by the order of their query parameters.
 // Stored runs depend on it, so it is a part of the store's format.
 func (r Request) Identity() ID {
-	address := r.URL
+	address := weburl.WithoutSession(r.URL)
 	if path, query, found := strings.Cut(address, "?"); found && strings.Contains(query, "&") {
 		name := func(parameter string) string { name, _, _ := strings.Cut(parameter, "="); return name }
 		parameters := strings.Split(query, "&")
@@ -98,4 +116,15 @@ func appendRaw(text []byte, raw items.Raw) []byte {
 		text = append(append(text, 1), match.Text...)
 	}
 	return append(text, 0)
+}
+
+// series stands for a page's URL, or for the first of its pagination. It leaves
+// out the scheme and port, so that a copy of a site has its pages in the same order.
+func (r Request) series() uint64 {
+	if r.Series != 0 {
+		return r.Series
+	}
+	origin, path := weburl.Split(weburl.WithoutSession(r.URL))
+	host, _, _ := strings.Cut(weburl.Host(origin), ":")
+	return xxh3.HashString(host+path+r.Body) | 1<<63 // imports come before all pages
 }

@@ -47,7 +47,7 @@ func (c *Crawler) extractionDigest() uint64 {
 // makeConditional adds the earlier run's validators to a request, and returns what a 304 would reuse.
 func (w *Worker) makeConditional(t *task, header http.Header) *cachedPage {
 	var cached cachedPage
-	if t.Cached == nil || t.hops > 0 || t.gap || json.Unmarshal(t.Cached, &cached) != nil || cached.Key != w.cacheKey {
+	if t.Cached == nil || t.hops > 0 || t.proof != nil || json.Unmarshal(t.Cached, &cached) != nil || cached.Key != w.cacheKey {
 		return nil
 	}
 	if cached.ETag != "" {
@@ -60,7 +60,7 @@ func (w *Worker) makeConditional(t *task, header http.Header) *cachedPage {
 
 // cacheEntry returns what to keep of a page for later runs, or nil.
 func (w *Worker) cacheEntry(t *task, header http.Header, found *yield) []byte {
-	if !w.spider.Revalidate || t.hops > 0 || t.gap || t.body != "" {
+	if !w.spider.Revalidate || t.hops > 0 || t.proof != nil || t.body != "" {
 		return nil
 	}
 	cached := cachedPage{Key: w.cacheKey, ETag: header.Get("ETag"), Modified: header.Get("Last-Modified"), Yield: *found}

@@ -40,14 +40,21 @@ func (r *Run) Finish() (Summary, error) {
 	detached := context.WithoutCancel(w.ctx)
 	err := w.Close()
 	endErr := w.job.Frontier.End(detached)
-	if cause == nil && err == nil && endErr == nil {
-		return summary, nil
+	// A crawl that is only paused has its conflicts decided when it goes on.
+	decided := false
+	mayConflict := cause != nil || summary.Stats[stat.Repeats]+summary.Stats[stat.Conflicts] > 0
+	if err == nil && mayConflict && !errors.Is(cause, context.Canceled) {
+		decided, err = decideConflicts(detached, w.job.Journal, w.types)
 	}
-	if err == nil { // or else the journal is of no use
+	reason := summary.FinishReason
+	if err == nil && (decided || cause != nil || endErr != nil) { // after an error the journal is of no use
 		summary, _, err = r.survey(detached, nil)
 	}
 	switch halt, halted := errors.AsType[*Halt](cause); {
 	case err != nil:
+	case cause == nil && endErr == nil:
+		summary.FinishReason = reason
+		err = w.countLostRows(detached, w.job, &summary)
 	case halted:
 		summary.FinishReason, summary.Failure = halt.Reason, halt.Message
 	case cause == context.DeadlineExceeded: //nolint:errorlint // a store's timeout wraps it too
@@ -117,6 +124,9 @@ func (r *Run) prepare(retry bool) error {
 	}
 	if err == nil {
 		err = r.seed()
+	}
+	if err == nil {
+		err = w.seedOwed(w.ctx, w.job)
 	}
 	for n, source := range w.imports {
 		if err == nil && !isImported(counts, n+1) {
@@ -188,7 +198,9 @@ func (r *Run) survey(ctx context.Context, round *pendingRound) (Summary, map[str
 	if err != nil {
 		return Summary{}, nil, err
 	}
-	done, err := readTally(ctx, r.w.job.Journal)
+	done := newTally()
+	known, err := r.w.judgedRecords(ctx, r.w.job.Journal, func(record Record, _ string) { done.add(record) })
+	r.w.models.replace(known)
 	return r.w.summary(done, requests, pending), done.counts, err
 }
 

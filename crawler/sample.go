@@ -49,7 +49,7 @@ func (s *sampler) wants(causes []string) bool {
 
 func (w *Worker) snapshot(t *task, response *fetch.Response) Snapshot {
 	return Snapshot{
-		URL: w.secrets.Hide(t.address), Page: t.Page, Status: response.Status, Header: response.Header,
+		URL: w.secrets.HideInRequest(t.address), Page: t.Page, Status: response.Status, Header: response.Header,
 		Carry: t.Carry, FetchedAt: time.Now().UTC().Truncate(time.Second), Body: response.Body,
 	}
 }
@@ -63,7 +63,7 @@ func (w *Worker) keepTroubled(t *task, response *fetch.Response, r *result) {
 	for name := range r.Notes {
 		causes = append(causes, name)
 	}
-	if r.Stats[stat.Empty] > 0 {
+	if r.Again && r.Outline != nil {
 		causes = append(causes, stat.Of(stat.Empty, t.Page))
 	}
 	// The first rows stand for the page, so that a page of thousands costs no more than a page of one.

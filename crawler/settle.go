@@ -1,12 +1,11 @@
 package crawler
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 
-	"github.com/crawlgate/crawlgate/crawler/extract"
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
+	"github.com/crawlgate/crawlgate/crawler/internal/outline"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -18,7 +17,8 @@ type result struct {
 	links  []Request
 	// weight is about how much memory it holds, and reserved is the room that the committer set aside for it.
 	weight, reserved int64
-	busy             bool // nothing waits for its links
+	busy             bool  // nothing waits for its links
+	order            order // of its first row
 	// target is where redirects led, and unclaimed is the Record in case another request has that page.
 	target    *Request
 	unclaimed *Record
@@ -26,6 +26,11 @@ type result struct {
 
 // lose gives a page up.
 func (w *Worker) lose(t *task, failure *fetch.Failure) error {
+	if t.proof != nil {
+		return w.hear(t, answer{})
+	} else if t.Owed > 0 { // it has been counted against an earlier run
+		return w.filter(t, lostAgain, failure.Error())
+	}
 	t.record.count(stat.Lost)
 	t.record.note(stat.Of(stat.LostReason, failure.Reason), w.secrets.Hide(failure.Error()))
 	return w.finishWithout(t, failure.Reason, failure.Error())
@@ -33,33 +38,26 @@ func (w *Worker) lose(t *task, failure *fetch.Failure) error {
 
 // filter ends a page that is not to be fetched or read.
 func (w *Worker) filter(t *task, reason, detail string) error {
+	if t.proof != nil {
+		return w.hear(t, answer{})
+	}
 	t.record.count(stat.Filtered)
 	t.record.note(stat.Of(stat.FilteredReason, reason), w.secrets.Hide(detail))
 	return w.finishWithout(t, reason, detail)
 }
 
-// miss ends a page that answered 404 or 410. Many sites end a numbered
-// pagination so, and the page after it tells an end from a gap.
+// miss ends a page that answered 404 or 410, as many sites do past the end of a numbered pagination.
 func (w *Worker) miss(t *task, failure *fetch.Failure) error {
-	p := w.pages[t.Page].paginate
-	if t.Via == ViaPagination && p.next == nil {
-		if t.gap {
-			return w.endAtGap(t)
-		}
-		t.gap, t.retries = true, 0
-		w.startOver(t, 0)
-		return nil
+	if t.proof != nil {
+		return w.hear(t, answer{missing: true})
+	} else if t.Via == ViaPagination && w.pages[t.Page].paginate.isNumbered() {
+		return w.doubt(t, answer{missing: true}, nil)
 	}
-	if t.record.count(stat.Missing); t.Via == ViaLink {
+	t.record.count(stat.Missing)
+	if t.Via == ViaLink && t.Owed == 0 {
 		t.record.count(stat.FollowedMissing)
 	}
 	return w.finishWithout(t, failure.Reason, failure.Error())
-}
-
-func (w *Worker) endAtGap(t *task) error {
-	t.record.count(stat.Missing)
-	t.record.Again = true
-	return w.committer.take(w.newResult(t))
 }
 
 // finishWithout ends a page that yielded nothing. If it would have led to many more, that is counted too.
@@ -69,13 +67,16 @@ func (w *Worker) finishWithout(t *task, reason, detail string) error {
 		t.record.count(stat.StartsFailed)
 		t.record.note(stat.Of(stat.StartFailedReason, reason), w.secrets.Hide(detail))
 	}
+	if t.record.Stats[stat.Lost] == 0 && t.Owed == 0 && t.Sitemap == 0 {
+		t.record.note(stat.Of(stat.Unreached, t.Page), w.secrets.Hide(detail))
+	}
 	// A dead link to a paginated page is a dead link, not a hole in a pagination.
 	lost := t.record.Stats[stat.Lost] > 0 || t.Via != ViaLink
 	if t.Sitemap > 0 || w.pages[t.Page].paginate != nil && lost {
 		t.record.note(stat.PaginateLost, w.secrets.Hide(detail))
 	}
 	r := w.newResult(t)
-	if t.Completes {
+	if t.Completes && t.Owed == 0 {
 		w.pages[t.Page].item.dropCarried(t.Carry, w.secrets.Hide(detail), r)
 	}
 	return w.committer.take(r)
@@ -93,31 +94,74 @@ func (w *Worker) newResult(t *task) *result {
 
 // finishPage judges what a page yielded. response is nil if an earlier run's yield is reused.
 func (w *Worker) finishPage(t *task, found *yield, response *fetch.Response) error {
-	if t.gap && (found.Entries == 0 || w.repeatsEarlierPage(t.Request, found)) {
-		return w.endAtGap(t)
-	} else if t.gap {
-		return w.lose(t, &fetch.Failure{Reason: "http_404", Err: errors.New("the page is missing, though the one after it has rows")})
+	p := w.pages[t.Page]
+	if response == nil && found.Outline != nil && found.Outline.Rows > 0 {
+		w.models.add(p.name, found.Outline)
+	} else if response != nil && w.inspect(t, found, response) {
+		t.record.Cache = w.cacheEntry(t, response.Header, found)
 	}
+	switch {
+	case t.proof != nil:
+		return w.hear(t, answer{found: found})
+	case t.Sitemap > 0 || p.paginate == nil:
+	case p.paginate.isNumbered() && (!found.lists() || p.paginate.repeats(t.Request, found)):
+		return w.doubt(t, answer{found: found}, response)
+	default:
+		if failure := p.checkPromise(t.Request, found); failure != nil {
+			return w.reject(t, failure, response)
+		}
+		return w.keepPage(t, found, response, p.paginate.repeats(t.Request, found))
+	}
+	return w.keepPage(t, found, response, false)
+}
+
+// keepPage hands a page to the committer. isEnd is set on one that lies past the end of its pagination.
+func (w *Worker) keepPage(t *task, found *yield, response *fetch.Response, isEnd bool) error {
+	p := w.pages[t.Page]
 	t.record.count(stat.Responses)
+	if t.Owed > 0 && found.Entries == 0 {
+		return w.filter(t, lostAgain, "the page gave nothing")
+	}
 	r := w.newResult(t)
+	r.order.series, r.order.page = t.series(), uint32(t.Position)
 	// A page that yields nothing stays its own: a ban that sends every URL to one captcha must count, and be retried, for each.
-	if t.hops > 0 && found.Entries > 0 && !w.repeatsEarlierPage(t.Request, found) {
+	if t.hops > 0 && found.Entries > 0 && !isEnd {
 		w.aimAtTarget(t, r)
 	}
 	r.count(stat.Fetched)
-	if err := w.settle(t.Request, found, r); err != nil {
+	if t.Sitemap == 0 {
+		r.count(stat.Fetched + "/" + p.name)
+	}
+	if isEnd && t.Via == ViaPagination {
+		p.countEnd(t.Request, found, r)
+	} else if err := w.settle(t.Request, found, r); err != nil {
 		return err
 	}
-	if response != nil {
-		w.keepTroubled(t, response, r)
+	if response == nil {
+		return w.committer.take(r)
 	}
+	if found.Poor && len(r.Rejects) > 0 {
+		r.Outline, r.Again = w.newInspection(p, t.address, response).outline(false).Encode(), true
+	}
+	w.keepTroubled(t, response, r)
 	return w.committer.take(r)
+}
+
+func (p *page) countEnd(request Request, found *yield, r *result) {
+	if r.Again = true; !found.lists() {
+		return
+	}
+	r.count(stat.PaginateRepeated)
+	if request.Position == 1 && p.paginate.isNumbered() {
+		r.note(stat.PaginateStuck, fmt.Sprintf("is the site's parameter really %q?", p.paginate.param))
+	}
 }
 
 // aimAtTarget makes a redirected page count as its last URL, so that two URLs that lead to it store it once.
 func (w *Worker) aimAtTarget(t *task, r *result) {
 	target := t.Request
-	target.URL, target.Method, target.Body, target.Cached = w.secrets.Hide(t.address), t.method, w.secrets.Hide(t.body), nil
+	target.URL, target.Method, target.Body, target.Cached = w.secrets.HideInRequest(t.address), t.method, w.secrets.HideInRequest(t.body), nil
+	target.Parent = t.ID
 	// The answer to a form depends on the form, wherever it is shown.
 	if target.ID = target.Identity(); target.ID == t.ID || target.Body != t.Body {
 		r.URL = target.URL
@@ -127,6 +171,9 @@ func (w *Worker) aimAtTarget(t *task, r *result) {
 	r.Stats = make(map[string]int64, len(r.unclaimed.Stats))
 	addCounts(r.Stats, r.unclaimed.Stats)
 	r.ID, r.URL = target.ID, target.URL
+	if w.pages[t.Page].paginate == nil {
+		r.order.series = target.series()
+	}
 	r.unclaimed.count(stat.Filtered)
 	r.unclaimed.note(stat.Of(stat.FilteredReason, "redirect_repeat"), "it redirects to "+target.URL+", which is fetched already")
 }
@@ -135,15 +182,12 @@ func (w *Worker) aimAtTarget(t *task, r *result) {
 func (w *Worker) settle(request Request, found *yield, r *result) error {
 	p := w.pages[request.Page]
 	paginated := p.paginate != nil && request.Sitemap == 0
-	if request.Sitemap == 0 {
-		r.count(stat.Fetched + "/" + p.name)
+	// The selectors of a detail page may all be optional, so only what is plainly no such page costs the row.
+	if o := found.Outline; request.Completes && found.Entries == 0 && o != nil && (o.Blank || o.Refusal(w.models.of(p.name)) != "") {
+		found.Rows = nil
 	}
-	if w.repeatsEarlierPage(request, found) {
-		if r.count(stat.PaginateRepeated); request.Position == 1 && p.paginate.next == nil {
-			r.note(stat.PaginateStuck, fmt.Sprintf("is the site's parameter really %q?", p.paginate.param))
-		}
-		r.Again = true
-		return nil
+	if request.Completes && p.rows == nil && found.Rows == nil {
+		p.item.dropCarried(request.Carry, "the site sent a captcha, an error or a blank page", r)
 	}
 	before := *r
 	if paginated && p.paginate.untilKnown {
@@ -163,8 +207,15 @@ func (w *Worker) settle(request Request, found *yield, r *result) error {
 		}
 		addCounts(r.Stats, before.Stats)
 	}
-	if found.Entries == 0 && request.Sitemap == 0 {
-		p.countEmpty(request, r)
+	if found.Outline != nil {
+		r.Outline = found.Outline.Encode()
+	}
+	if request.Sitemap == 0 && p.isBarren(found) {
+		p.countEmpty(request, found, r)
+	}
+	if found.Unmatched != "" {
+		r.Again = true
+		r.note(stat.PaginateUnmatched, found.Unmatched)
 	}
 	if paginated {
 		w.addNextPage(request, found, r)
@@ -172,11 +223,12 @@ func (w *Worker) settle(request Request, found *yield, r *result) error {
 	return nil
 }
 
-func (p *page) countEmpty(request Request, r *result) {
-	r.Again = len(r.links) == 0 || p.item != nil
+// countEmpty counts what is plain at once. The rest waits for the end of the crawl, when the page can be compared with others.
+func (p *page) countEmpty(request Request, found *yield, r *result) {
+	r.Again = true
 	switch {
-	case request.Via == ViaPagination:
-	case p.format == extract.JSON && p.rows != nil:
+	case request.Via == ViaPagination || found.Entries > 0:
+	case found.Sifted || found.Outline != nil && found.Outline.Verdict == outline.Stated:
 		p.countCleanZero(r)
 	default:
 		r.count(stat.Empty)
@@ -190,14 +242,14 @@ func (p *page) countCleanZero(r *result) {
 	}
 }
 
-// allKnown reports whether a page has items, or else links, and all were loaded before.
+// allKnown reports whether a page has items, its own or handed on, or else links, and all were loaded before.
 func (w *Worker) allKnown(r *result) (bool, error) {
 	ids := map[string][]string{}
 	for _, item := range r.items {
 		ids[item.kind.Name] = append(ids[item.kind.Name], item.ID)
 	}
-	if len(ids) == 0 {
-		for _, link := range r.links {
+	for _, link := range r.links {
+		if len(r.items) == 0 || link.Completes {
 			ids[""] = append(ids[""], link.ID.String())
 		}
 	}
@@ -216,7 +268,8 @@ func (c *Crawler) admitLinks(from Request, found *yield, r *result) {
 	}
 	r.links = make([]Request, 0, len(found.Links)+1)
 	for _, link := range found.Links {
-		if link.Depth = from.Depth; from.Sitemap == 0 {
+		link.Parent, link.Depth = r.ID, from.Depth
+		if from.Sitemap == 0 {
 			link.Depth++
 		}
 		if refusal := c.refuse(link); refusal != "" {
@@ -244,28 +297,19 @@ func (c *Crawler) refuse(link Request) string {
 }
 
 func (c *Crawler) addNextPage(request Request, found *yield, r *result) {
-	var next Request
-	switch p := c.pages[request.Page]; {
-	case found.Next != nil && found.Entries > 0:
-		next = *found.Next
-	case found.Next != nil && request.Rowless+1 < p.mostRowless():
-		next = *found.Next
-		next.Rowless = request.Rowless + 1
-	case p.paginate.next == nil && found.Entries > 0:
-		next = p.paginate.following(Request{URL: request.URL, Method: request.Method, Body: request.Body, Position: request.Position})
-	default:
-		if found.Next != nil && p.format == extract.JSON {
-			r.note(stat.PaginateLost, fmt.Sprintf("%d pages in a row had a cursor and no rows", p.mostRowless()))
-		}
+	next, cut := c.pages[request.Page].nextPage(request, found)
+	if cut != "" {
+		r.note(stat.PaginateLost, cut)
+	}
+	if next == nil {
 		return
 	}
-	next.First, next.Previous, next.Position = cmp.Or(request.First, found.Digest), found.Digest, request.Position+1
-	next.Page, next.Depth, next.Carry, next.Via = request.Page, request.Depth, request.Carry, ViaPagination
-	if refusal := c.refuse(next); refusal != "" {
+	if refusal := c.refuse(*next); refusal != "" {
 		r.count(refusal)
-		r.note(stat.PaginateLost, "the next page is out of scope or its URL is too long: "+next.URL[:min(len(next.URL), 200)])
+		r.note(stat.PaginateLost, "the next page is out of scope or its URL is too long: "+prose.Clip(200, next.URL))
 		return
 	}
+	next.Parent = r.ID
 	r.count(stat.LinksOffered)
-	r.links = append(r.links, c.identify(next))
+	r.links = append(r.links, c.identify(*next))
 }

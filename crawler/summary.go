@@ -30,25 +30,31 @@ type tally struct {
 	notes    map[string]string
 }
 
+func newTally() *tally {
+	return &tally{counts: map[string]int64{}, examples: map[string][]string{}, notes: map[string]string{}}
+}
+
+// readTally adds the Records up as they were written, with no verdict on the pages that gave nothing.
 func readTally(ctx context.Context, journal Journal) (*tally, error) {
-	t := &tally{counts: map[string]int64{}, examples: map[string][]string{}, notes: map[string]string{}}
-	return t, journal.Records(ctx, func(record Record) error {
-		t.depth = max(t.depth, record.Depth)
-		for name, n := range record.Stats {
-			t.counts[name] += n
-			switch examples := t.examples[name]; {
-			case len(examples) == examplesPerStat && !record.Kept || slices.Contains(examples, record.URL):
-			case examples != nil && !record.Kept:
-				t.examples[name] = append(examples, record.URL)
-			default: // a page that was kept comes first, as it can be replayed
-				t.examples[name] = append([]string{record.URL}, examples[:min(len(examples), examplesPerStat-1)]...)
-				if note, noted := record.Notes[name]; noted {
-					t.notes[name] = note
-				}
+	t := newTally()
+	return t, journal.Records(ctx, func(record Record) error { t.add(record); return nil })
+}
+
+func (t *tally) add(record Record) {
+	t.depth = max(t.depth, record.Depth)
+	for name, n := range record.Stats {
+		t.counts[name] += n
+		switch examples := t.examples[name]; {
+		case n < 0 || len(examples) == examplesPerStat && !record.Kept || slices.Contains(examples, record.URL):
+		case examples != nil && !record.Kept:
+			t.examples[name] = append(examples, record.URL)
+		default: // a page that was kept comes first, as it can be replayed
+			t.examples[name] = append([]string{record.URL}, examples[:min(len(examples), examplesPerStat-1)]...)
+			if note, noted := record.Notes[name]; noted {
+				t.notes[name] = note
 			}
 		}
-		return nil
-	})
+	}
 }
 
 // summary adds what the counts imply. requests and pending are the journal's own counts.
@@ -75,6 +81,7 @@ func isTrouble(name string) bool {
 	return !slices.ContainsFunc([]string{
 		stat.Responses, stat.Requests, stat.RawResponses, stat.ResponseBytes, stat.Status + "/2", stat.Dequeued, stat.Fetched,
 		stat.Starts, stat.Followed, stat.Scraped, stat.LinksOffered, stat.RobotsRequests, stat.Imported, stat.ImportBatches,
+		stat.PaginateProbes, stat.ShowsPoint,
 	}, func(routine string) bool { return strings.HasPrefix(name, routine) })
 }
 
@@ -89,10 +96,18 @@ func (c *Crawler) deriveStats(counts map[string]int64) map[string]float64 {
 		stats[stat.Of(stat.Scraped, t.Name)] = stored
 		stats[stat.Of(stat.Dropped, t.Name)] += 0
 		for i, field := range t.Fields {
+			if t.mayDefault[i] {
+				stats[t.statOf[i].defaulted] += 0 // shows that this run tells defaults from matches
+			}
 			if stored > 0 {
-				stats[stat.Of(stat.Coverage, t.Name, field.Name)] = (stored - stats[t.missing[i]]) / stored
+				stats[stat.Of(stat.Coverage, t.Name, field.Name)] = (stored - stats[t.statOf[i].missing] - stats[t.statOf[i].defaulted]) / stored
 			}
 		}
 	}
 	return stats
+}
+
+// ReachedEveryEnd reports whether each pagination was read to its end.
+func (s Summary) ReachedEveryEnd() bool {
+	return s.FinishReason == stat.Finished && s.Stats[stat.PaginateLost]+s.Stats[stat.PaginateBroken]+s.Stats[stat.PaginateUnmatched] == 0
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/crawlgate/crawlgate/internal/secret"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -21,12 +22,13 @@ const (
 	ruleContract = "contract"
 	ruleTotal    = "total_row"
 	rulePage     = "page"
-	ruleConflict = "conflict"
 )
 
 type pendingItem struct {
 	Item
 	kind *itemType
+	// defaults holds the stats of the fields that have their selector's default.
+	defaults []string
 }
 
 // validateRows turns rows, the first of which has this position on its page, into items and rejects.
@@ -44,22 +46,72 @@ func (c *Crawler) validateRows(rows []foundRow, position int, r *result) error {
 		if found.Total {
 			failures = []items.FieldError{{Field: t.Fields[0].Name, Rule: ruleTotal, Message: "is in a last row that looks like a total; remove that row"}}
 		}
-		if failures = append(failures, breaches...); len(failures) > 0 {
+		t.countMarks(found.Fields, r)
+		failures = append(failures, breaches...)
+		if len(failures) > 0 {
 			t.drop(found.Fields, failures, r)
+			if len(t.Key) > 0 && !slices.ContainsFunc(t.Key, func(name string) bool { return row[t.Index(name)].IsBlank() }) {
+				r.Invalid = append(r.Invalid, t.Name+"/"+string(t.appendID(id[:0], row)))
+			}
 			continue
 		}
 		if found.Blank {
 			continue // the page counts as empty
 		}
-		if id = t.AppendKey(id[:0], row); len(t.Key) == 0 {
-			id = fmt.Appendf(id, "%s%08x", r.ID, position+n)
-		} else if len(id) > maxIDLength {
-			id = fmt.Appendf(nil, "%s%x", strings.ToValidUTF8(string(id[:maxIDLength]), ""), xxh3.Hash128(id).Bytes())
+		item := pendingItem{Item: Item{Page: r.ID, URL: r.URL, Row: row, Extra: extra}, kind: t}
+		if len(t.Key) == 0 {
+			id = fmt.Appendf(id[:0], "%s%08x", r.ID, position+n)
+			item.ID = string(id)
+		} else {
+			id = r.orderOf(position + n).append(t.appendID(id[:0], row))
+			both := string(id) // one allocation serves both
+			item.ID, item.Order = both[:len(both)-orderSize], both[len(both)-orderSize:]
 		}
-		r.items = append(r.items, pendingItem{Item{ID: string(id), Page: r.ID, URL: r.URL, Row: row, Extra: extra}, t})
+		for i, raw := range found.Fields {
+			if isDefault(raw) && !row[i].IsBlank() {
+				item.defaults = append(item.defaults, t.statOf[i].defaulted)
+			}
+		}
+		if c.secrets != nil {
+			t.countHidden(c.secrets, found.Fields, r)
+		}
+		r.items = append(r.items, item)
 		r.weight += rowWeight(row)
 	}
 	return nil
+}
+
+func (t *itemType) appendID(id []byte, row items.Row) []byte {
+	if id = t.AppendKey(id, row); len(id) > maxIDLength {
+		return fmt.Appendf(nil, "%s%x", strings.ToValidUTF8(string(id[:maxIDLength]), ""), xxh3.Hash128(id).Bytes())
+	}
+	return id
+}
+
+// countMarks counts what numbers tell of their decimal mark, so that a monitor can see whether they agree.
+func (t *itemType) countMarks(fields []items.Raw, r *result) {
+	for i, raw := range fields {
+		for _, match := range raw {
+			switch mark := t.validator.Mark(i, match); mark {
+			case items.NoMark:
+			case items.ShowsPoint:
+				r.count(t.statOf[i].marks[mark])
+			default:
+				r.note(t.statOf[i].marks[mark], items.Excerpt(match.Text))
+			}
+		}
+	}
+}
+
+func (t *itemType) countHidden(secrets *secret.Set, fields []items.Raw, r *result) {
+	for i, raw := range fields {
+		for _, match := range raw {
+			if placeholder := secrets.PlaceholderIn(match.Text); placeholder != "" {
+				r.note(stat.Of(stat.SecretHidden, t.Name, t.Fields[i].Name), placeholder)
+				break
+			}
+		}
+	}
 }
 
 func rowWeight(row items.Row) int64 {
@@ -150,29 +202,11 @@ func (t *itemType) count(r *result, name string, n int64) {
 	}
 }
 
-// countRepeat counts an item whose key is taken, and rejects it if its values differ from the holder's.
-func (t *itemType) countRepeat(repeat, holder Item, r *result) {
-	t.count(r, stat.Repeats, 1)
-	var conflicts []items.FieldError
-	for i, value := range repeat.Row {
-		if !t.volatile[i] && !value.Equal(holder.Row[i]) {
-			shown := items.Excerpt(value.String())
-			message := fmt.Sprintf("%q differs from %q, which %s gave for the same key", shown, items.Excerpt(holder.Row[i].String()), holder.URL)
-			conflicts = append(conflicts, items.FieldError{Field: t.Fields[i].Name, Rule: ruleConflict, Value: shown, Message: message})
-			r.note(stat.Of(stat.ConflictReason, t.Name, t.Fields[i].Name), message)
-		}
-	}
-	if conflicts != nil {
-		t.count(r, stat.Conflicts, 1)
-		t.reject(r, conflicts, func(field int) items.Value { return repeat.Row[field] })
-	}
-}
-
 // eachFlaw calls count with the stat of each field that a row lacks, and reports whether it holds garbled text.
 func (t *itemType) eachFlaw(row items.Row, count func(name string)) (garbled bool) {
 	for i, value := range row {
 		if value.IsBlank() {
-			count(t.missing[i])
+			count(t.statOf[i].missing)
 		}
 		garbled = garbled || value.Garbled()
 	}

@@ -19,6 +19,9 @@ type Job struct {
 	Frontier Frontier
 	// Retry fetches the run's lost and empty pages again.
 	Retry bool
+	// LastLoad is the run that was loaded last, if there is one, and Merged names the item types whose rows a load only adds to.
+	LastLoad Earlier
+	Merged   []string
 	// Keep is given a few pages of each kind of trouble, so that they can be looked at later.
 	Keep func(Snapshot)
 }
@@ -45,6 +48,7 @@ type Worker struct {
 	robots    robotsCache
 	session   session
 	samples   sampler
+	models    models
 	cacheKey  uint64
 	committer *committer
 	fetchers  sync.WaitGroup
@@ -59,9 +63,9 @@ type task struct {
 
 	address, method, body string // of the next hop, secrets revealed
 	hops, retries, logins int
-	admitted              bool // max_pages has counted it
-	busy                  bool // its host has other work, so nothing waits for this page's links
-	gap                   bool // the page was missing, and the one after it is being tried
+	admitted              bool   // max_pages has counted it
+	busy                  bool   // its host has other work, so nothing waits for this page's links
+	proof                 *proof // set while other pages are asked for, to see whether this one ends its pagination
 }
 
 // ticket counts unfinished tasks.
@@ -179,8 +183,9 @@ func (w *Worker) aim(t *task, request Request) {
 // startOver asks for a task's own URL again, since where a redirect led may have been the trouble.
 func (w *Worker) startOver(t *task, wait time.Duration) {
 	request := t.Request
-	if t.hops = 0; t.gap {
-		request = w.pages[t.Page].paginate.following(request)
+	t.hops = 0
+	if t.proof != nil {
+		request = w.pages[t.Page].paginate.shifted(request, int64(t.proof.asking))
 	}
 	w.aim(t, request)
 	w.requeue(t, wait)

@@ -3,6 +3,7 @@ package crawler
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/crawler/extract"
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
+	"github.com/crawlgate/crawlgate/crawler/internal/outline"
 	"github.com/crawlgate/crawlgate/crawler/internal/weburl"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -38,7 +40,18 @@ type yield struct {
 	// Entries counts the page's rows or, without an item, the links that matched.
 	Entries int    `json:"entries"`
 	Digest  uint64 `json:"digest,omitempty"` // of the entries, where the page is paginated
+	// Outline is set on a page that gave little or nothing, and on a few others to compare those with.
+	Outline *outline.Outline `json:"outline,omitempty"`
+	// Unmatched says how a page shows that more follows, where next matched nothing.
+	Unmatched string `json:"unmatched,omitempty"`
+	// Poor is set where the page is one item, and hardly a selector matched.
+	Poor bool `json:"poor,omitempty"`
+	// Sifted is set where the page has entries, and a condition in the selector leaves them all out.
+	Sifted bool `json:"sifted,omitempty"`
 }
+
+// lists reports whether the page has entries, selected or not.
+func (y *yield) lists() bool { return y.Entries > 0 || y.Sifted }
 
 type foundRow struct {
 	Item   string      `json:"item"`
@@ -64,8 +77,12 @@ type extraction struct {
 // extract reads a page that was fetched from address. The error is a *fetch.Failure.
 func (c *Crawler) extract(request Request, address string, snapshot Snapshot) (*yield, error) {
 	e := &extraction{Crawler: c, page: c.pages[request.Page], request: request, address: address}
-	e.document = &extract.Document{ShownURL: c.secrets.HideInDataURL(address), Header: snapshot.Header, FetchedAt: snapshot.FetchedAt, Trimmer: e.page.trimmer}
+	e.document = &extract.Document{ShownURL: c.secrets.HideInDataURL(weburl.WithoutSession(address)), Header: snapshot.Header, FetchedAt: snapshot.FetchedAt, Trimmer: e.page.trimmer}
 	if snapshot.Status == http.StatusNoContent {
+		e.Outline = &outline.Outline{Verdict: outline.Unclear}
+		if request.Via == ViaPagination || e.page.format == extract.JSON && e.page.rows != nil {
+			e.Outline.Verdict = outline.Stated
+		}
 		return &e.yield, nil
 	}
 	if e.page.paginate != nil && request.Sitemap == 0 {
@@ -82,14 +99,14 @@ func (c *Crawler) extract(request Request, address string, snapshot Snapshot) (*
 	}); err != nil {
 		return nil, &fetch.Failure{Reason: "callback", Err: err}
 	}
+	if err := e.document.Err(); err != nil {
+		return nil, &fetch.Failure{Reason: "bad_json", Err: err}
+	}
 	if failure != nil {
 		return nil, failure
 	}
 	if e.digest != nil {
 		e.Digest = e.digest.Sum64()
-		if failure = e.checkPromise(); failure != nil {
-			return nil, failure
-		}
 	}
 	return &e.yield, nil
 }
@@ -115,10 +132,7 @@ func (e *extraction) readPage(body []byte) *fetch.Failure {
 	root := e.document.Root()
 	rows := []extract.Node{root}
 	if p.rows != nil {
-		var err error
-		if rows, err = p.rows.Rows(root); err != nil {
-			return noContainer(p.rows, body)
-		}
+		rows, _ = p.rows.Rows(root) // judgeEmptyJSON says what is lacking
 	}
 	if p.item != nil {
 		e.Rows = make([]foundRow, 0, len(rows))
@@ -131,21 +145,13 @@ func (e *extraction) readPage(body []byte) *fetch.Failure {
 			e.follow(link, root, nil)
 		}
 	}
-	if p.paginate == nil {
-		return nil
-	}
-	if p.item == nil && p.rows == nil && e.Entries == 0 && len(p.follows) > 0 && !p.follows[0].query.Contained(root) {
-		return noContainer(p.follows[0].query, body)
-	}
-	if p.paginate.next != nil {
+	if p.paginate != nil && p.paginate.next != nil {
 		e.findNext(root)
 	}
+	if e.Entries == 0 && p.format == extract.JSON {
+		return e.judgeEmptyJSON(root, body)
+	}
 	return nil
-}
-
-func noContainer(query *extract.Query, body []byte) *fetch.Failure {
-	start := items.Excerpt(string(body[:min(len(body), 120)]))
-	return &fetch.Failure{Reason: "no_container", Err: fmt.Errorf("the reply has no list for %s; it starts with %q", query.JSON, start), Retry: true}
 }
 
 // perRow reports whether a link is looked for in each row, and not once on the page.
@@ -157,6 +163,7 @@ func (e *extraction) readRow(row extract.Node) {
 	if p.jsonRows {
 		e.readMembers(row, slots, &found)
 	}
+	sought, matches := 0, 0
 	for _, field := range p.selected {
 		var source items.Raw
 		if field.from >= 0 {
@@ -165,30 +172,50 @@ func (e *extraction) readRow(row extract.Node) {
 			}
 		}
 		raw, matched := field.query.Find(row, source)
-		if slots[field.slot] = raw; matched && field.query.Needs() != extract.Unparsed {
-			found.Blank = false
+		if slots[field.slot] = raw; field.query.Needs() == extract.Unparsed {
+			continue
+		}
+		if sought++; matched {
+			matches, found.Blank = matches+1, false
 			e.addToDigest(raw)
 		}
 	}
+	e.Poor = p.rows == nil && !p.jsonRows && matches > 0 && matches <= min(2, sought/2)
+	if e.Poor && slices.ContainsFunc(slots, func(raw items.Raw) bool { return len(raw) > 0 && outline.Refuses(raw[0].Text) }) {
+		return // a selector such as h1 matches on a captcha too
+	}
 	for name, carried := range e.request.Carry {
-		if slot, known := p.slotOf[name]; known && slots[slot] == nil {
+		if slot, known := p.slotOf[name]; known && (slots[slot] == nil || isDefault(slots[slot]) && carried != nil) {
 			slots[slot] = carried
 		}
 	}
-	handedOn := false
+	handedOn, links := false, len(e.Links)
 	for _, link := range p.follows {
 		if link.perRow() {
 			handedOn = e.follow(link, row, slots) || handedOn
 		}
 	}
-	if p.item != nil && !found.Blank {
+	if p.item == nil {
+		return
+	}
+	if !found.Blank {
 		e.Entries++
 	}
-	if p.item != nil && !handedOn {
-		found.Fields, found.Blank = slots[:len(p.item.Fields)], found.Blank && !e.request.Completes
-		e.addRow(p.item, found)
+	// What tells one row from another may be its link, or text that no field takes.
+	if handedOn {
+		for _, link := range e.Links[links:] {
+			e.addToDigest(items.Raw{{Text: link.URL}})
+		}
+		return
 	}
+	if e.digest != nil && len(p.item.Key) == 0 {
+		e.addToDigest(items.Raw{{Text: row.Text()}})
+	}
+	found.Fields, found.Blank = slots[:len(p.item.Fields)], found.Blank && !e.request.Completes
+	e.addRow(p.item, found)
 }
+
+func isDefault(raw items.Raw) bool { return len(raw) > 0 && raw[0].Default }
 
 // readMembers fills the fields that a JSON row has by name, and collects the members that nothing declares.
 func (e *extraction) readMembers(row extract.Node, slots []items.Raw, found *foundRow) {
@@ -197,7 +224,7 @@ func (e *extraction) readMembers(row extract.Node, slots []items.Raw, found *fou
 	for name, value := range row.Members {
 		switch slot, declared := p.byName[name]; {
 		case !declared:
-			extra := Extra{Name: name}
+			extra := Extra{Name: e.secrets.HideInData(name)}
 			if p.item != nil && p.item.Contract == items.Evolve {
 				if raw := extract.AppendJSON(nil, value, extract.Keep); raw != nil {
 					extra.Text = new(e.secrets.HideInData(items.CleanText(raw[0].Text)))
@@ -217,7 +244,8 @@ func (e *extraction) readMembers(row extract.Node, slots []items.Raw, found *fou
 func (e *extraction) addToDigest(raw items.Raw) {
 	if e.digest != nil {
 		for _, match := range raw {
-			_, _ = e.digest.WriteString(match.Text) // a hash takes everything
+			_, _ = e.digest.WriteString(weburl.WithoutSession(match.Text)) // a hash takes everything
+			_, _ = e.digest.WriteString("\x00")
 		}
 	}
 }
@@ -239,8 +267,8 @@ func (e *extraction) finishField(kind items.Kind, raw items.Raw) items.Raw {
 	for i, match := range raw {
 		text := e.secrets.HideInData(match.Text)
 		if kind == items.URL && strings.TrimSpace(match.Text) != "" && e.address != "" && !strings.Contains(match.Text, "${") {
-			if absolute, err := weburl.Resolve(e.baseURL(), match.Text); err == nil {
-				text = e.secrets.HideInDataURL(absolute)
+			if absolute, err := e.resolve(match.Text); err == nil {
+				text = e.secrets.HideInDataURL(weburl.WithoutSession(absolute))
 			}
 		}
 		if text != match.Text {

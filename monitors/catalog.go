@@ -46,14 +46,17 @@ var catalog = sync.OnceValue(func() []family {
 		stat.Redirects, stat.RedirectTargets, stat.Dequeued, stat.Logins, stat.Revalidated, stat.RobotsRequests, stat.RobotsForbidden,
 		stat.LinksOffered, stat.LinksInvalid, stat.LinksOffsite, stat.LinksRepeat, stat.LinksTooDeep, stat.LinksTooLong,
 		stat.Enqueued, stat.Filtered, stat.Lost, stat.Missing, stat.Unvisited, stat.Starts, stat.StartsFailed,
-		stat.Followed, stat.FollowedMissing, stat.PaginateLost, stat.PaginateRepeated, stat.PaginateStuck, stat.PaginateKnown, stat.DepthMax)
+		stat.Followed, stat.FollowedMissing, stat.PaginateLost, stat.PaginateRepeated, stat.PaginateStuck, stat.PaginateKnown,
+		stat.PaginateUnmatched, stat.PaginateProbes, stat.DepthMax)
 	add(family{parts: []part{partCode}, pages: true}, stat.Status, stat.RobotsStatus)
 	add(family{parts: []part{partReason}, pages: true},
 		stat.ExceptionType, stat.RetryReason, stat.FilteredReason, stat.LostReason, stat.StartFailedReason)
-	add(family{parts: []part{partPage}, total: true, pages: true}, stat.Fetched, stat.Empty)
+	add(family{parts: []part{partPage}, total: true, pages: true}, stat.Fetched, stat.Empty, stat.PaginateBroken)
 	add(family{parts: []part{partItem}, total: true}, stat.Scraped, stat.Dropped, stat.Repeats, stat.Conflicts, stat.Garbled, stat.OverLimit)
-	add(family{parts: []part{partItem}}, stat.CleanZero)
-	add(family{parts: []part{partItem, partField}}, stat.FieldMissing, stat.Coverage, stat.ConflictReason)
+	add(family{parts: []part{partPage}, pages: true}, stat.Unreadable, stat.Unreached)
+	add(family{parts: []part{partItem}}, stat.CleanZero, stat.RowsLost, stat.RowsInvalid)
+	add(family{parts: []part{partItem, partField}},
+		stat.FieldMissing, stat.FieldDefault, stat.Coverage, stat.ConflictReason, stat.SecretHidden, stat.AssumedPoint, stat.ShowsPoint, stat.ShowsComma)
 	add(family{parts: []part{partItem, partField, partRule}}, stat.DropReason)
 	add(family{parts: []part{partItem, partName}}, stat.Discarded, stat.Evolved)
 	add(family{parts: []part{partImport}}, stat.Imported, stat.ImportBatches)
@@ -62,12 +65,12 @@ var catalog = sync.OnceValue(func() []family {
 })
 
 var finishReasons = []string{
-	stat.Finished, stat.ItemLimit, stat.PageLimit, stat.Deadline, stat.Interrupted, stat.Monitor, stat.BadInput, stat.Error,
+	stat.Finished, stat.ItemLimit, stat.PageLimit, stat.Deadline, stat.Interrupted, stat.Monitor, stat.BadInput, stat.Endless, stat.Error,
 }
 
 // Why a request or a page can fail, beside its status code.
 var pageReasons = []string{
-	"no_rows", "repeated_page",
+	"no_rows", "repeated_page", "lost_again", "needs_browser", "unsafe_redirect", "bad_header", "tls_chain", "tls_expired", "tls_name", "tls_handshake",
 	"timeout", "dns", "connection_refused", "connection_reset", "truncated", "tls_certificate", "proxy", "network", "host_down",
 	"retry_after", "too_large", "bad_encoding", "bad_json", "bad_markup", "bad_sitemap", "no_container", "bad_redirect",
 	"redirect_loop", "logged_out", "callback", "robots_unreachable", "robots_forbidden", "offsite", "content_type", "redirect_repeat",

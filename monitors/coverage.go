@@ -40,13 +40,20 @@ func coverage(r Rule, e evidence, item ItemShape) Result {
 
 func fieldCoverage(r Rule, e evidence, item, field string) Result {
 	filled, stored := e.Stats.filled(item, field)
-	missing := stat.Of(stat.FieldMissing, item, field)
+	missing, defaulted := stat.Of(stat.FieldMissing, item, field), stat.Of(stat.FieldDefault, item, field)
 	result := Result{Status: Pass, Observed: percent(filled / stored), Value: new(filled / stored)}
 	result.Message = fmt.Sprintf("%s is filled in %s of %s (%s)", field, number(filled), counted(stored, "item"), result.Observed)
+
+	if n := e.Stats.Get(defaulted); n > 0 {
+		result.Message += fmt.Sprintf(" and has its default in %s", number(n))
+	}
 
 	usual, why := e.usual(func(run Stats) (float64, float64) {
 		if run.Get(missing) == 0 && run.of(stat.Coverage, item, field) == 0 {
 			return 0, 0 // the field is newer than that run
+		}
+		if e.Stats.has(defaulted) && !run.has(defaulted) && run.Get(missing) == 0 {
+			return 0, 0 // that run may have taken defaults for matches
 		}
 		return run.filled(item, field)
 	})
@@ -65,8 +72,12 @@ func fieldCoverage(r Rule, e evidence, item, field string) Result {
 		result.Status, result.Expected = Warn, "more than 0%"
 		result.Message = fmt.Sprintf("%s is never filled in %s; check where it is read from", field, counted(stored, "item"))
 	}
+	if filled == 0 && result.Status == Warn && e.Stats.Get(defaulted) > 0 {
+		result.Message = fmt.Sprintf("%s has only its default in %s, as its selector never matched; check where it is read from", field, counted(stored, "item"))
+	}
 	if result.Status == Fail || result.Status == Warn {
 		e.point(&result, missing)
+		e.point(&result, defaulted)
 	}
 	return result
 }

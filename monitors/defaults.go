@@ -25,14 +25,33 @@ var defaults = []builtin{
 	{"responses", Rule{Min: "1"}, []string{"min"}, ofPages(responses)},
 	{"empty_pages", Rule{Max: "10%"}, []string{"max"}, ofPages(emptyPages)},
 	{"dropped", Rule{Max: "10%"}, []string{"max"}, ofItems(dropped)},
+	{"lost_rows", Rule{Max: "1%"}, []string{"max"}, ofItems(lostRows)},
+	{"decimal_marks", Rule{}, nil, ofItems(decimalMarks)},
+	{"hidden_secrets", Rule{}, nil, ofItems(hiddenSecrets)},
 	{"garbled", Rule{Max: "1%"}, []string{"max"}, ofItems(garbled)},
 	{"coverage", Rule{Max: "50%"}, []string{"change", "max"}, ofItems(coverage)},
 	{"items", Rule{Min: "1"}, []string{"min"}, ofItems(itemCount)},
 	{"volume", Rule{Max: "30%"}, []string{"change", "max"}, ofItems(volume)},
 }
 
+// withInherited lets lost_rows tolerate what lost_pages has been told to, unless it has a rule of its own.
+func withInherited(rules []Rule) []Rule {
+	at := slices.IndexFunc(rules, func(r Rule) bool { return r.Name == "lost_pages" })
+	if at < 0 || slices.ContainsFunc(rules, func(r Rule) bool { return r.Name == "lost_rows" }) {
+		return rules
+	}
+	inherited := Rule{Name: "lost_rows"}
+	if pages := rules[at]; pages.Severity == SeverityWarn || pages.Severity == SeverityOff {
+		inherited.Severity = pages.Severity
+	} else if pages.Stat+pages.Expr == "" && pages.Max != "" && pages.Max.isShare() && pages.Max.float() > 0 && pages.Max.float() <= 1 {
+		inherited.Max = pages.Max
+	}
+	return append(slices.Clone(rules), inherited)
+}
+
 func (b builtin) check(r Rule, problems *problem.List) {
-	r.allowOnly(b.takes, problems, fmt.Sprintf("adjust %s with %s, severity or every, or replace it with stat or expr", b.name, b.takes[0]))
+	keys := strings.Join(slices.Concat(b.takes[:min(len(b.takes), 1)], []string{"severity"}), ", ")
+	r.allowOnly(b.takes, problems, fmt.Sprintf("adjust %s with %s or every, or replace it with stat or expr", b.name, keys))
 	r.checkReasons(problems)
 	isFall := slices.Contains(b.takes, "change")
 	if isFall && r.Change != "" && r.Max != "" {
@@ -107,6 +126,8 @@ func finished(r Rule, e evidence) []Result {
 		result.Message = "a monitor stopped the crawl"
 	case stat.BadInput:
 		result.Message = "bad input stopped the crawl"
+	case stat.Endless:
+		result.Message = "the crawl would never end"
 	case stat.Error:
 		result.Message = "an error stopped the crawl"
 	default:

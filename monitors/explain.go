@@ -1,6 +1,7 @@
 package monitors
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -119,20 +120,25 @@ func pageReason(reason string) string {
 	if code, err := strconv.Atoi(strings.TrimPrefix(reason, "http_")); err == nil {
 		return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
 	}
-	switch reason {
-	case "robots_forbidden":
-		return "robots.txt forbids it"
-	case "robots_unreachable":
-		return "robots.txt could not be read"
-	case "no_container":
-		return "the JSON reply lacks the rows' container"
-	case "offsite":
-		return "a redirect out of scope"
-	case "dns":
-		return "the host's name was not found"
-	default:
-		return strings.ReplaceAll(reason, "_", " ")
-	}
+	return cmp.Or(reasonWords[reason], strings.ReplaceAll(reason, "_", " "))
+}
+
+var reasonWords = map[string]string{
+	"robots_forbidden":   "robots.txt forbids it",
+	"robots_unreachable": "robots.txt could not be read",
+	"no_container":       "the JSON reply lacks the rows' container",
+	"offsite":            "a redirect out of scope",
+	"content_type":       "skipped for its content type",
+	"lost_again":         "an earlier run lost it, and it still cannot be read",
+	"dns":                "the host's name was not found",
+	"bad_header":         "the site sent a malformed header line, such as one without a colon",
+	"tls_chain":          "the site's certificate chain lacks an intermediate certificate, or its authority is unknown",
+	"tls_expired":        "the site's certificate has expired, or is not valid yet",
+	"tls_name":           "the site's certificate is for another host name",
+	"tls_certificate":    "the site's certificate is not trusted",
+	"tls_handshake":      "the TLS handshake failed",
+	"unsafe_redirect":    "a redirect would send the request's body to another host, or over http",
+	"needs_browser":      "the URLs differ only after the #, which needs a browser",
 }
 
 func conflictReason(field string) string { return field + " differs" }

@@ -44,3 +44,16 @@ func (e evidence) usual(value func(Stats) (part, whole float64)) (usual baseline
 func count(name string) func(Stats) (part, whole float64) {
 	return func(s Stats) (float64, float64) { return s.Get(name), 1 }
 }
+
+// peak returns the highest level that a count has held in the long history. One high run among others sets none.
+func (e evidence) peak(name string) (peak float64) {
+	for i := range e.LongHistory {
+		var counts []float64
+		for _, run := range e.LongHistory[i:min(i+3, len(e.LongHistory))] {
+			counts = append(counts, run.Get(name))
+		}
+		slices.Sort(counts)
+		peak = max(peak, counts[(len(counts)-1)/2])
+	}
+	return peak
+}

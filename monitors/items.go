@@ -86,6 +86,13 @@ func itemCount(r Rule, e evidence, item ItemShape) Result {
 	return result
 }
 
+const acceptShrinking = "if the site really shrank, pass this run with `crawlgate accept`"
+
+// hasDeclined reports whether a count is past the allowed fall from its peak, and had begun to fall before this run.
+func hasDeclined(now, peak, last float64, allowed Amount) bool {
+	return peak > 0 && now <= peak*(1-allowed.float()) && last <= peak*(1-allowed.float()/3)
+}
+
 func volume(r Rule, e evidence, item ItemShape) Result {
 	name := stat.Of(stat.Scraped, item.Name)
 	stored := e.Stats.Get(name)
@@ -103,6 +110,13 @@ func volume(r Rule, e evidence, item ItemShape) Result {
 	}
 	result := Result{Status: Pass, Observed: number(stored), Value: &stored}
 	result.Expected = fmt.Sprintf("less than %s below %s", r.Max.show(), number(inexact(usual.median)))
+	if peak := e.peak(name); !item.Incremental && hasDeclined(stored, peak, e.History[0].Get(name), r.Max) {
+		result.Status, result.Expected = Fail, fmt.Sprintf("less than %s below %s", r.Max.show(), number(peak))
+		result.Message = fmt.Sprintf("%s, %s below the %s from which it has fallen run by run; limit %s", counted(stored, "item"), percent(1-stored/peak), number(peak), r.Max.show())
+		result.Next = acceptShrinking
+		e.explainFall(&result, item)
+		return result
+	}
 	if exact(stored).Cmp(usual.median) >= 0 {
 		result.Message = counted(stored, "item") + ", against " + usual.describe(number)
 		return result
@@ -112,7 +126,7 @@ func volume(r Rule, e evidence, item ItemShape) Result {
 	result.Message = fmt.Sprintf("%s, %s below %s; limit %s", counted(stored, "item"), percent(inexact(fall)), usual.describe(number), r.Max.show())
 	switch {
 	case fall.Cmp(r.Max.Rat()) >= 0 && !item.Incremental:
-		result.Status, result.Next = Fail, "if the site really shrank, pass this run with `crawlgate accept`"
+		result.Status, result.Next = Fail, acceptShrinking
 	case new(big.Rat).Add(fall, fall).Cmp(r.Max.Rat()) >= 0:
 		result.Status = Warn
 	default:

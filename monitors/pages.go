@@ -13,6 +13,8 @@ const (
 	missingLimit Amount = "10%"
 	// A site that links to each page under two names redirects half of its URLs. More looks like a ban.
 	divertedLimit Amount = "50%"
+	// More of a kind of page missing or filtered is worth a look at the pipeline.
+	unreachedLimit Amount = "20%"
 )
 
 // A smaller count of redirects proves nothing, whatever its share.
@@ -64,11 +66,21 @@ func lostPages(r Rule, e evidence) Result {
 	case lost > 0:
 		result.Status = Warn
 		e.blame(&result, stat.LostReason, pageReason)
-	case get(stat.PaginateStuck) > 0 && get(stat.PaginateStuck) == get(stat.PaginateRepeated):
+	case get(stat.PaginateStuck) > 0 && get(stat.PaginateStuck) == get(stat.PaginateRepeated)+get(stat.PaginateKnown):
 		result.Status = Warn
 		result.Message = counted(get(stat.PaginateStuck), "pagination") + " gave its first page again as its second" + e.note(stat.PaginateStuck)
 		e.point(&result, stat.PaginateStuck)
+	case get(stat.PaginateUnmatched) > 0:
+		result.Status = Warn
+		result.Message = counted(get(stat.PaginateUnmatched), "pagination") + " may have ended too soon: " + oneLine(e.Notes[stat.PaginateUnmatched])
+		e.point(&result, stat.PaginateUnmatched)
+	case e.Stats.of(stat.FilteredReason, "lost_again") > 0:
+		result.Status, result.Message = Warn, counted(e.Stats.of(stat.FilteredReason, "lost_again"), "page")+" that an earlier run lost still cannot be read"
+		e.point(&result, stat.Of(stat.FilteredReason, "lost_again"))
 	default:
+		if unreached := e.unreached(r); unreached != nil {
+			return *unreached
+		}
 		if missing > 0 {
 			result.Details = append(result.Details, links.Message)
 		}
@@ -80,6 +92,35 @@ func lostPages(r Rule, e evidence) Result {
 	e.point(&result, stat.Lost)
 	e.explainRobots(&result)
 	return result
+}
+
+// unreached warns of a list that is missing or filtered, and of any pages if they are many. What is usual for the pipeline passes.
+func (e evidence) unreached(r Rule) *Result {
+	if e.running != nil {
+		return nil
+	}
+	for _, page := range e.shape.Pages {
+		name := stat.Of(stat.Unreached, page.Name)
+		fraction := func(s Stats) (part, whole float64) { return s.Get(name), s.Get(name) + s.of(stat.Fetched, page.Name) }
+		unreached, all := fraction(e.Stats)
+		usualShare, why := e.usual(fraction)
+		usualCount, _ := e.usual(count(name))
+		isList := page.Item == "" || e.seen(ItemShape{Name: page.Item}) >= 1.5*e.Stats.of(stat.Fetched, page.Name)
+		isMany := e.over(unreached, all, atLeastShare(r.Max, unreachedLimit))
+		if why == "" {
+			isList = isList && unreached > inexact(usualCount.median)
+			isMany = isMany && unreached/all > inexact(usualShare.median)+unreachedLimit.float()/2
+		}
+		if unreached == 0 || !isList && !isMany {
+			continue
+		}
+		result := Result{Status: Warn, Observed: percent(unreached / all), Expected: "every page", Value: new(unreached / all)}
+		result.Message = fmt.Sprintf("%s of %s %s pages were not read (%s): %s", number(unreached), number(all), page.Name, result.Observed, oneLine(e.Notes[name]))
+		e.point(&result, name)
+		e.list(&result, stat.FilteredReason, pageReason)
+		return &result
+	}
+	return nil
 }
 
 func (e evidence) explainRobots(result *Result) {
@@ -121,8 +162,17 @@ func emptyPages(r Rule, e evidence) Result {
 		}
 		empty, fetched := stat.Of(stat.Empty, page.Name), e.Stats.of(stat.Fetched, page.Name)
 		kind := e.share(e.Stats.Get(empty), fetched, what, r.Max)
-		if kind.Status == Fail {
-			kind.Details = []string{"either the site sends a captcha or a login page, or it no longer fits this page's " + suspect + e.note(empty)}
+		unreadable := stat.Of(stat.Unreadable, page.Name)
+		if n := e.Stats.Get(unreadable); kind.Status == Pass && n > 0 {
+			kind.Status, kind.Value, kind.Observed, kind.Expected = Warn, new(n/fetched), percent(n/fetched), "none unreadable"
+			kind.Message = fmt.Sprintf("%s of %s %s pages could not be read: %s", number(n), number(fetched), page.Name, oneLine(e.Notes[unreadable]))
+			if e.Stats.of(stat.PaginateBroken, page.Name) > 0 {
+				kind.Status, kind.Message = Fail, kind.Message+"; one such page leaves a hole in a pagination"
+			}
+		}
+		if kind.Status != Pass {
+			kind.Details = []string{"either the site sends a captcha or a login page, or it no longer fits this page's " + suspect}
+			e.point(&kind, unreadable)
 			e.point(&kind, empty)
 		}
 		if *kind.Value > 0 {

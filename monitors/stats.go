@@ -35,10 +35,15 @@ func (s Stats) Get(name string) float64 {
 
 func (s Stats) of(name string, parts ...string) float64 { return s.Get(stat.Of(name, parts...)) }
 
-// filled returns how many of an item type's stored items have a value in the field.
+// filled returns how many of an item type's stored items have a value in the field. A default is none.
 func (s Stats) filled(item, field string) (filled, stored float64) {
 	stored = s.of(stat.Scraped, item)
-	return stored - s.of(stat.FieldMissing, item, field), stored
+	return stored - s.of(stat.FieldMissing, item, field) - s.of(stat.FieldDefault, item, field), stored
+}
+
+func (s Stats) has(name string) bool {
+	_, counted := s.Numbers[name]
+	return counted
 }
 
 // entry is one line of a stat's breakdown.

@@ -1,6 +1,6 @@
 // Package monitors judges a crawl by its stats, and tells people the verdict.
 //
-// A [Suite] holds the nine default monitors, a pipeline's [Rule] values and any
+// A [Suite] holds the default monitors, a pipeline's [Rule] values and any
 // [Monitor] written in Go. Each yields a [Result], as every other gate does.
 // [Notify] sends results to Slack, e-mail, PagerDuty, a webhook, a command or
 // an [Action] of your own.
@@ -43,6 +43,8 @@ type Crawl struct {
 	Saved    map[string]string   // by URL: the path of a saved copy of the page
 	Failure  string              // why the crawl ended, where it did not finish
 	History  []Stats             // the baseline runs, newest first
+	// LongHistory is History and the good runs before it, against which a slow decline shows.
+	LongHistory []Stats
 }
 
 // Monitor is a monitor written in Go.
@@ -94,7 +96,7 @@ func NewSuite(shape Shape, rules []Rule, custom ...Monitor) (*Suite, error) {
 			suite.monitors = append(suite.monitors, m)
 		}
 	}
-	for _, rule := range rules {
+	for _, rule := range withInherited(rules) {
 		judge, err := rule.compile(shape)
 		problems.Nest(problem.Path{rule.Name}, err)
 		add(monitor{rule.Name, rule.Severity, rule.Every, judge})

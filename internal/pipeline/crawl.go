@@ -16,6 +16,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/queue"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -42,7 +43,15 @@ func (j *job) announceCrawl(ctx context.Context) error {
 func (j *job) crawl(ctx context.Context) (_ []monitors.Result, err error) {
 	started, earlier := time.Now(), j.Summary.Stats[stat.Elapsed]
 	keeper := pageKeeper{job: j, saved: map[string]string{}}
-	work := crawler.Job{Journal: j.run, Retry: j.retry, Keep: keeper.keep}
+	work := crawler.Job{Journal: j.run, Retry: j.retry, Keep: func(page crawler.Snapshot) { keeper.keep(ctx, page) }}
+	if work.LastLoad, err = j.run.LastLoad(ctx); err != nil {
+		return nil, err
+	}
+	for _, item := range j.Items {
+		if item.Load.Mode == warehouse.Merge {
+			work.Merged = append(work.Merged, item.Name)
+		}
+	}
 	var leader *queue.Leader
 	if j.Queue != "" {
 		q, err := queue.Open(ctx, j.Queue, j.Name)
@@ -52,7 +61,7 @@ func (j *job) crawl(ctx context.Context) (_ []monitors.Result, err error) {
 		defer q.Close() //nolint:errcheck // every command has been answered
 		_, perHost := j.Crawler.Limits()
 		leader = q.Lead(j.run.Key(), j.run.ID, perHost, j.session.Hint("worker"), j.session.logf)
-		work.Frontier = leader
+		leader.Replaced, work.Frontier = j.run.TakenOver, leader
 	}
 	crawling, stop := context.WithCancelCause(ctx)
 	run := j.Crawler.Start(crawling, work)
@@ -114,7 +123,7 @@ func (j *job) monitor(ctx context.Context) ([]monitors.Result, error) {
 	}
 	evidence := monitors.Crawl{Stats: j.Report.Stats, Examples: j.Summary.Examples, Notes: j.Summary.Notes, Failure: j.Summary.Failure, Saved: map[string]string{}}
 	if !j.cutShort() {
-		evidence.History = past.baselineStats()
+		evidence.History, evidence.LongHistory = past.baselineStats(), past.norms
 	}
 	for address, name := range j.Saved {
 		evidence.Saved[address] = ShortPath(filepath.Join(j.Folder, name))

@@ -74,6 +74,9 @@ type lostPage struct {
 
 // writeRejects writes each dropped item, and each URL that gave no page, from the store.
 func (j *job) writeRejects(ctx context.Context) error {
+	if err := j.run.Hold(ctx); err != nil {
+		return err
+	}
 	stats := j.Report.Stats
 	j.RejectLines, j.wroteRejects = 0, true
 	if err := j.writeFile(rejectsFile, func(w io.Writer) error {
@@ -139,7 +142,10 @@ type pageKeeper struct {
 	saved map[string]string
 }
 
-func (k *pageKeeper) keep(snapshot crawler.Snapshot) {
+func (k *pageKeeper) keep(ctx context.Context, snapshot crawler.Snapshot) {
+	if k.job.run.Hold(ctx) != nil {
+		return // the folder is the new owner's
+	}
 	path, err := saved.Write(filepath.Join(k.job.Folder, pagesFolder), saved.Page{Snapshot: snapshot}, k.job.Hidden)
 	if err != nil {
 		k.job.session.logf("a page could not be kept: %v", err)

@@ -12,11 +12,14 @@ import (
 const (
 	baselineRuns = 7
 	trendRuns    = 30
+	// A slow decline is measured against this many good runs.
+	normRuns = 60
 )
 
 // history is what a run knows of those before it.
 type history struct {
-	baseline []overview // newest first
+	baseline []overview       // newest first
+	norms    []monitors.Stats // those and earlier good runs, back to an accepted one
 	shown    report.History
 	// failing is set if the last earlier run that came to an end had failed.
 	failing bool
@@ -56,8 +59,11 @@ func (j *job) past(ctx context.Context) (history, error) {
 			h.shown.Earlier = append(h.shown.Earlier, earlier.Report)
 		}
 		if earlier.isNorm() && !baselineWhole {
-			h.baseline = append(h.baseline, earlier)
-			baselineWhole = len(h.baseline) == baselineRuns || len(earlier.Report.Accepted) > 0
+			if len(h.baseline) < baselineRuns {
+				h.baseline = append(h.baseline, earlier)
+			}
+			h.norms = append(h.norms, earlier.Report.Stats)
+			baselineWhole = len(h.norms) == normRuns || len(earlier.Report.Accepted) > 0
 		}
 		if lastPassing == nil && isGood(earlier.Report.Status) && isGood(earlier.status(Check)) {
 			lastPassing = entry.Run

@@ -41,7 +41,8 @@ func (j *job) load(ctx context.Context) ([]monitors.Result, error) {
 }
 
 func (j *job) noteLoad(ctx context.Context, unchanged bool) error {
-	if j.Crawler.Incremental() != nil {
+	// After a gap, later runs must not stop before it.
+	if j.Crawler.Incremental() != nil && j.Summary.ReachedEveryEnd() {
 		if err := j.run.Remember(ctx, j.ItemNames()); err != nil {
 			return err
 		}

@@ -46,7 +46,9 @@ const (
 	LostReason     = "page_lost_reason_count" // only as /<reason>, such as http_403 or timeout
 	Missing        = "page_missing_count"     // 404 and 410
 	Unvisited      = "page_unvisited_count"   // still waiting when the crawl ended
-	Empty          = "page_empty_count"       // also as /<page>; a pagination's end and a clean zero are not empty
+	Empty          = "page_empty_count"       // also as /<page>; a pagination's end and a list that says it has nothing are not empty
+	Unreadable     = "page_unreadable_count"  // only as /<page>: pages that gave nothing, and are not like the others of their kind
+	Unreached      = "page_unreached_count"   // only as /<page>: pages that are missing, forbidden or of no use
 
 	Starts            = "start_url_count"
 	StartsFailed      = "start_url_failed_count"        // lost, missing or filtered
@@ -54,9 +56,12 @@ const (
 	Followed          = "followed_count"                // pages reached by a link or a sitemap
 	FollowedMissing   = "followed_missing_count"
 	PaginateLost      = "paginate/lost_count"
-	PaginateRepeated  = "paginate/repeated_count" // ended because a page repeated the one before
-	PaginateStuck     = "paginate/stuck_count"    // those of them that ended at their second page
-	PaginateKnown     = "paginate/known_count"    // ended by until: known
+	PaginateRepeated  = "paginate/repeated_count"   // ended because a page repeated the one before
+	PaginateStuck     = "paginate/stuck_count"      // those of them that ended at their second page
+	PaginateBroken    = "paginate/unreadable_count" // also as /<page>: unreadable pages of a pagination
+	PaginateUnmatched = "paginate/unmatched_count"  // ended as next matched nothing, on a page that shows a further one
+	PaginateProbes    = "paginate/probe_count"      // requests made only to prove an end
+	PaginateKnown     = "paginate/known_count"      // ended by until: known
 )
 
 // Items. Each count is also kept as /<item>.
@@ -74,6 +79,13 @@ const (
 	Imported       = "import/finished"            // likewise: the batches that there must be, once it was read to its end
 	CleanZero      = "item_clean_zero_count"      // only as /<item>: pages that clearly said there is nothing, or nothing new
 	FieldMissing   = "field_missing_count"        // only as /<item>/<field>: stored items where it is NULL or empty text
+	FieldDefault   = "field_default_count"        // likewise: stored items where it is the selector's default
+	SecretHidden   = "secret_hidden_count"        // likewise: valid rows where a secret was hidden in it
+	AssumedPoint   = "number/assumed_point_count" // likewise: numbers such as 1.299, read as if the point were the decimal mark
+	ShowsPoint     = "number/point_count"         // likewise: numbers such as 12.99
+	ShowsComma     = "number/comma_count"         // likewise: numbers such as 349,00
+	RowsLost       = "item_lost_count"            // only as /<item>: rows of the last load that are gone because a page gave nothing
+	RowsInvalid    = "item_turned_invalid_count"  // only as /<item>: rows of the last load that are now dropped
 	Coverage       = "field_coverage"             // only as /<item>/<field>: 0 to 1; absent where no item was stored
 	Discarded      = "contract/discarded"         // only as /<item>/<field>
 	Evolved        = "contract/evolved"           // only as /<item>/<field>
@@ -95,6 +107,7 @@ const (
 	Interrupted = "shutdown"
 	Monitor     = "monitor"
 	BadInput    = "bad_input" // a frozen contract was broken, a login failed, or an import is malformed
+	Endless     = "endless"   // new pages kept coming, and no new item
 	Error       = "error"
 )
 

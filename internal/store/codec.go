@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +23,8 @@ import (
 // holds the microseconds of each, in order, as 16 bits.
 const microsField = "_micros"
 
+// encodeItem adds an item's fields to the document that has been begun.
 func (r *Run) encodeItem(b *builder, t *items.Type, item crawler.Item) {
-	b.begin(r.prefix() + item.ID)
 	var micros []byte
 	for i, field := range t.Fields {
 		b.buffer = appendValue(b.buffer, field.Name, field.Kind, field.List, item.Row[i], &micros)
@@ -40,7 +41,26 @@ func (r *Run) encodeItem(b *builder, t *items.Type, item crawler.Item) {
 	if strings.Trim(string(micros), "\x00") != "" {
 		b.bytes(microsField, micros)
 	}
-	b.end()
+	if item.Order != "" {
+		b.bytes("_order", []byte(item.Order))
+	}
+}
+
+// item reads a whole item, which outlives the document.
+func (d *decoder) item(id string, raw bson.Raw) (crawler.Item, error) {
+	own := decoder{t: d.t, position: d.position, row: make(items.Row, len(d.t.Fields))}
+	row, err := own.decode(slices.Clone(raw))
+	item := crawler.Item{ID: id, Page: pageOf(raw), URL: textOf(raw, "_url"), Row: row, Order: string(bytesOf(raw, "_order"))}
+	if d.t.Contract != items.Evolve {
+		return item, err
+	}
+	for name, value, rest, ok := cutElement(raw[4 : len(raw)-1]); ok; name, value, rest, ok = cutElement(rest) {
+		_, declared := d.position[string(name)]
+		if text, isText := value.StringValueOK(); isText && !declared && !bytes.HasPrefix(name, []byte("_")) {
+			item.Extra = append(item.Extra, crawler.Extra{Name: string(name), Text: &text})
+		}
+	}
+	return item, err
 }
 
 func appendValue(dst []byte, name string, kind items.Kind, list bool, value items.Value, micros *[]byte) []byte {

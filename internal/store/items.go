@@ -12,27 +12,37 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-// AddItems implements crawler.Journal.
-func (r *Run) AddItems(ctx context.Context, t *items.Type, batch []crawler.Item) (map[int]crawler.Item, error) {
+func (r *Run) itemDocuments(t *items.Type, batch []crawler.Item) []document {
 	b := builder{documents: make([]document, 0, len(batch))}
 	for _, item := range batch {
+		b.begin(r.prefix() + item.ID)
 		r.encodeItem(&b, t, item)
+		b.end()
 	}
-	taken, err := r.insert(ctx, table{name: t.Name}, b.documents...)
+	return b.documents
+}
+
+// ReplaceItems implements crawler.Journal.
+func (r *Run) ReplaceItems(ctx context.Context, t *items.Type, batch []crawler.Item) error {
+	return r.put(ctx, table{name: t.Name}, r.itemDocuments(t, batch)...)
+}
+
+// AddItems implements crawler.Journal.
+func (r *Run) AddItems(ctx context.Context, t *items.Type, batch []crawler.Item) (map[int]crawler.Item, error) {
+	documents := r.itemDocuments(t, batch)
+	taken, err := r.insert(ctx, table{name: t.Name}, documents...)
 	if len(taken) == 0 || err != nil {
 		return nil, err
 	}
 	ids, position := make([]string, len(taken)), make(map[string]int, len(taken))
 	for n, at := range taken {
-		ids[n], position[b.documents[at].id] = b.documents[at].id, at
+		ids[n], position[documents[at].id] = documents[at].id, at
 	}
 	holders := make(map[int]crawler.Item, len(taken))
-	shared := newDecoder(t)
-	return holders, r.get(ctx, table{name: t.Name}, ids, func(raw bson.Raw) error {
-		own := decoder{t: t, position: shared.position, row: make(items.Row, len(t.Fields))}
-		row, err := own.decode(slices.Clone(raw))
+	d := newDecoder(t)
+	return holders, r.get(ctx, table{name: t.Name}, ids, func(raw bson.Raw) (err error) {
 		at := position[textOf(raw, "_id")]
-		holders[at] = crawler.Item{ID: batch[at].ID, Page: pageOf(raw), URL: textOf(raw, "_url"), Row: row}
+		holders[at], err = d.item(batch[at].ID, raw)
 		return err
 	})
 }

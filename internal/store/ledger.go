@@ -113,7 +113,7 @@ func (s *Store) LastLoaded(ctx context.Context) (*Run, time.Time, error) {
 
 // Prune deletes the run's items, of the named types, and its frontier. Its ledger entry stays.
 func (r *Run) Prune(ctx context.Context, itemNames []string) error {
-	tables := []table{requestsTable, pagesTable, rejectsTable}
+	tables := []table{requestsTable, pagesTable, rejectsTable, rivalsTable}
 	for _, name := range itemNames {
 		tables = append(tables, table{name: name})
 	}

@@ -17,11 +17,15 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/items"
 )
 
 // A done record holds this much of its page's rejects; the rest go before it, into documents of their own.
 const rejectChunk = 1 << 20
+
+// A done record names this many of its dropped rows, so that it fits a document.
+const mostInvalid = 20_000
 
 // AddRequests implements crawler.Journal.
 func (r *Run) AddRequests(ctx context.Context, requests []crawler.Request) ([]crawler.Request, error) {
@@ -51,12 +55,17 @@ func (r *Run) pageID(raw bson.Raw) (id crawler.ID) {
 	return id
 }
 
-// Pending implements crawler.Journal. Requests and done records are in the same order, so it walks them side by side.
+// Pending implements crawler.Journal.
 func (r *Run) Pending(ctx context.Context, visit func(crawler.Request) error) (requests int64, err error) {
+	return r.notDoneIn(ctx, r, visit)
+}
+
+// notDoneIn visits the requests for which a run has no done record. Both are in the same order, so it walks them side by side.
+func (r *Run) notDoneIn(ctx context.Context, other *Run, visit func(crawler.Request) error) (requests int64, err error) {
 	var doneErr error
 	nextDone, stop := iter.Pull(func(yield func(string) bool) {
-		doneErr = r.scan(ctx, pagesTable, span{prefix: r.prefix(), fields: []string{}}, func(raw bson.Raw) error {
-			if !yield(textOf(raw, "_id")) {
+		doneErr = r.scan(ctx, pagesTable, span{prefix: other.prefix(), fields: []string{}}, func(raw bson.Raw) error {
+			if !yield(other.idWithin(raw)) {
 				return errStop
 			}
 			return nil
@@ -66,20 +75,24 @@ func (r *Run) Pending(ctx context.Context, visit func(crawler.Request) error) (r
 	done, more := nextDone()
 	err = r.scan(ctx, requestsTable, span{prefix: r.prefix()}, func(raw bson.Raw) error {
 		requests++
-		id := textOf(raw, "_id")
+		id := r.idWithin(raw)
 		for more && done < id {
 			done, more = nextDone()
 		}
 		if done == id || doneErr != nil {
 			return doneErr
 		}
-		request := crawler.Request{ID: r.pageID(raw)}
-		if err := fastjson.Unmarshal([]byte(textOf(raw, "request")), &request); err != nil {
-			return fmt.Errorf("the stored request %s is damaged: %w", id, err)
-		}
-		return visit(request)
+		return r.visitRequest(raw, visit)
 	})
 	return requests, err
+}
+
+func (r *Run) visitRequest(raw bson.Raw, visit func(crawler.Request) error) error {
+	request := crawler.Request{ID: r.pageID(raw)}
+	if err := fastjson.Unmarshal([]byte(textOf(raw, "request")), &request); err != nil {
+		return fmt.Errorf("the stored request %s is damaged: %w", textOf(raw, "_id"), err)
+	}
+	return visit(request)
 }
 
 // Finish implements crawler.Journal.
@@ -114,6 +127,16 @@ func encodeRecord(b *builder, record crawler.Record) {
 	b.number("import", int64(record.Import))
 	b.buffer = bsoncore.AppendBooleanElement(b.buffer, "again", record.Again)
 	b.buffer = bsoncore.AppendBooleanElement(b.buffer, "kept", record.Kept)
+	if record.Outline != nil {
+		b.bytes("outline", record.Outline)
+	}
+	if record.Invalid != nil {
+		b.nested("invalid", func() {
+			for _, id := range record.Invalid[:min(len(record.Invalid), mostInvalid)] {
+				b.text("id", id)
+			}
+		})
+	}
 	b.nested("stats", func() {
 		for name, n := range record.Stats {
 			b.number(name, n)
@@ -189,6 +212,8 @@ func (r *recordReader) read(raw bson.Raw) crawler.Record {
 	record.Depth, record.Import = int(numberOf(raw, "depth")), int(numberOf(raw, "import"))
 	record.Again, _ = raw.Lookup("again").BooleanOK()
 	record.Kept, _ = raw.Lookup("kept").BooleanOK()
+	record.Outline, record.Invalid = bytesOf(raw, "outline"), nil
+	r.each(raw, "invalid", func(_ string, value bsoncore.Value) { record.Invalid = append(record.Invalid, value.StringValue()) })
 	clear(record.Stats)
 	clear(record.Notes)
 	r.each(raw, "stats", func(name string, value bsoncore.Value) { record.Stats[name], _ = value.AsInt64OK() })
@@ -211,7 +236,7 @@ func (r *recordReader) each(raw bson.Raw, field string, visit func(name string, 
 	}
 }
 
-// Records implements crawler.Journal. A Record's maps are valid only during the call.
+// Records implements crawler.Journal. A Record's maps and outline are valid only during the call.
 func (r *Run) Records(ctx context.Context, visit func(crawler.Record) error) error {
 	reader := r.newRecordReader()
 	return r.scan(ctx, pagesTable, span{prefix: r.prefix()}, func(raw bson.Raw) error { return visit(reader.read(raw)) })
@@ -220,5 +245,17 @@ func (r *Run) Records(ctx context.Context, visit func(crawler.Record) error) err
 // Reopen implements crawler.Journal.
 func (r *Run) Reopen(ctx context.Context, again func(crawler.Record) bool) error {
 	reader := r.newRecordReader()
-	return r.removeWhere(ctx, pagesTable, span{prefix: r.prefix()}, func(raw bson.Raw) bool { return again(reader.read(raw)) })
+	reopened := map[crawler.ID]bool{}
+	err := r.removeWhere(ctx, pagesTable, span{prefix: r.prefix()}, func(raw bson.Raw) bool {
+		record := reader.read(raw)
+		doomed := again(record)
+		if doomed && record.Stats[stat.Scraped]+record.Stats[stat.Repeats] > 0 {
+			reopened[record.ID] = true
+		}
+		return doomed
+	})
+	if err != nil || len(reopened) == 0 {
+		return err
+	}
+	return r.removeWhere(ctx, rivalsTable, span{prefix: r.prefix(), fields: []string{"_page"}}, func(raw bson.Raw) bool { return reopened[pageOf(raw)] })
 }

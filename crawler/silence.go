@@ -1,0 +1,102 @@
+package crawler
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/crawler/internal/outline"
+	"github.com/crawlgate/crawlgate/internal/stat"
+)
+
+// recordSource is a run whose done pages can be read.
+type recordSource interface {
+	Records(ctx context.Context, visit func(Record) error) error
+}
+
+// judgedRecords visits a run's Records, in no order. A page that gave nothing is first compared with the others
+// of its kind, and its stats follow the verdict. silence says why a page gave nothing, unless the site has said that there is nothing.
+// It returns the pages with which it has compared.
+func (c *Crawler) judgedRecords(ctx context.Context, run recordSource, visit func(record Record, silence string)) (*models, error) {
+	known := &models{}
+	waits := func(record Record) bool {
+		return c.pages[record.Page] != nil && record.Again && (record.Outline != nil || record.Stats[stat.Missing] > 0)
+	}
+	waiting := false
+	err := run.Records(ctx, func(record Record) error {
+		if record.Outline != nil && (!record.Again || record.Stats[stat.PaginateUnmatched] > 0) {
+			known.add(record.Page, outline.Decode(record.Outline))
+		}
+		if waits(record) {
+			waiting = true
+		} else {
+			visit(record, plainSilence(record))
+		}
+		return nil
+	})
+	if err != nil || !waiting {
+		return known, err
+	}
+	return known, run.Records(ctx, func(record Record) error {
+		if waits(record) {
+			record = record.clone()
+			silence := c.pages[record.Page].judgeRecord(&record, known.of(record.Page))
+			visit(record, silence)
+		}
+		return nil
+	})
+}
+
+func plainSilence(record Record) string {
+	for name, note := range record.Notes {
+		isCut := name == stat.PaginateLost || name == stat.PaginateUnmatched
+		if isCut || strings.HasPrefix(name, stat.LostReason) || strings.HasPrefix(name, stat.FilteredReason) && !strings.HasSuffix(name, "/redirect_repeat") {
+			return note
+		}
+	}
+	return ""
+}
+
+// isList reports whether pages of this kind list many things, so that one may have none.
+func (p *page) isList(models []*outline.Outline) bool {
+	return p.item == nil || p.paginate != nil || slices.ContainsFunc(models, func(model *outline.Outline) bool { return p.rows != nil && model.Rows > 1 })
+}
+
+// judgeRecord corrects the stats of a page that is missing or gave nothing, and returns its silence.
+func (p *page) judgeRecord(record *Record, models []*outline.Outline) (silence string) {
+	if record.Outline == nil {
+		if p.isList(models) { // a missing item has been removed, but a missing list says nothing of its items
+			return record.Notes[stat.Of(stat.Unreached, p.name)]
+		}
+		return ""
+	}
+	own := outline.Decode(record.Outline)
+	if own.Rows > 0 {
+		return plainSilence(*record)
+	}
+	verdict, why := p.judge(own, models)
+	isEmpty := record.Stats[stat.Empty] > 0 && record.Stats[stat.Scraped]+record.Stats[stat.Repeats] == 0
+	switch {
+	case verdict == outline.Stated || verdict == outline.Sifted:
+		if p.isList(models) {
+			delete(record.Stats, stat.Empty)
+			delete(record.Stats, stat.Of(stat.Empty, p.name))
+		}
+		return plainSilence(*record)
+	case verdict == outline.Foreign:
+	case !isEmpty:
+		return plainSilence(*record)
+	case p.isList(models) && record.Stats[stat.Followed] > 0 && outline.IsLaterPage(record.URL):
+		why = "a pager links to it, and it has no rows"
+	case p.isList(models) || record.Stats[stat.LinksOffered] > 0:
+		return "it has no rows, and does not say so"
+	default:
+		why = "no selector matches on it"
+	}
+	record.note(stat.Of(stat.Unreadable, p.name), why)
+	if p.paginate != nil {
+		record.count(stat.PaginateBroken)
+		record.count(stat.Of(stat.PaginateBroken, p.name))
+	}
+	return why
+}

@@ -1,0 +1,73 @@
+package monitors
+
+import (
+	"fmt"
+
+	"github.com/crawlgate/crawlgate/internal/stat"
+)
+
+// lostRows judges the rows that would leave the table although the site has not removed them.
+func lostRows(r Rule, e evidence, item ItemShape) Result {
+	if e.running != nil {
+		return skipped("", tooEarly)
+	}
+	lostStat, invalidStat := stat.Of(stat.RowsLost, item.Name), stat.Of(stat.RowsInvalid, item.Name)
+	lost, invalid := e.Stats.Get(lostStat), e.Stats.Get(invalidStat)
+	result := e.share(lost, lost+invalid+e.Stats.of(stat.Scraped, item.Name), "rows would leave the table because a page gave nothing", r.Max)
+	dropped := counted(invalid, "row") + " of the last load would leave the table, as they now break a rule"
+	switch {
+	case lost > 0:
+		result.Message += e.note(lostStat)
+		result.Details = []string{"the last load has these rows, and the site has not said that they are gone"}
+		e.point(&result, lostStat)
+		if invalid > 0 {
+			result.Details = append(result.Details, dropped)
+		}
+	case invalid > 0:
+		result.Message, result.Observed, result.Expected = dropped, number(invalid), "none"
+		e.list(&result, stat.Of(stat.DropReason, item.Name), dropReason)
+		e.point(&result, invalidStat)
+	default:
+		result.Message = "no row of an earlier load is lost"
+		return result
+	}
+	if result.Status == Pass {
+		result.Status = Warn
+	}
+	return result
+}
+
+// decimalMarks fails a number field in which 1.299 was read as a little over one, while other values show a decimal comma.
+func decimalMarks(_ Rule, e evidence, item ItemShape) Result {
+	result := Result{Status: Pass, Message: "no number could be misread"}
+	for _, field := range item.Fields {
+		assumed, commas := stat.Of(stat.AssumedPoint, item.Name, field), stat.Of(stat.ShowsComma, item.Name, field)
+		if e.Stats.Get(assumed) == 0 || e.Stats.Get(commas) == 0 {
+			continue
+		}
+		result = Result{Status: Fail, Observed: number(e.Stats.Get(assumed)), Expected: "none", Value: new(e.Stats.Get(assumed))}
+		result.Message = fmt.Sprintf("%s.%s has values such as %q, so %q could be misread; say how with format, such as \"1.234,56\"",
+			item.Name, field, oneLine(e.Notes[commas]), oneLine(e.Notes[assumed]))
+		e.point(&result, assumed)
+		// A few commas among many points are slips of the pen.
+		if e.Stats.of(stat.ShowsPoint, item.Name, field) <= 10*e.Stats.Get(commas) {
+			break
+		}
+		result.Status = Warn
+	}
+	return result
+}
+
+// hiddenSecrets warns where a value was changed, because it held a secret.
+func hiddenSecrets(_ Rule, e evidence, item ItemShape) Result {
+	fields := e.Stats.breakdown(stat.Of(stat.SecretHidden, item.Name))
+	if len(fields) == 0 {
+		return Result{Status: Pass, Message: "no value held a secret"}
+	}
+	most := fields[0]
+	result := Result{Status: Warn, Observed: number(most.count), Expected: "none", Value: &most.count}
+	result.Message = fmt.Sprintf("%s of %s.%s held the secret %s, and that name is stored in its place; if it is no secret, rename the variable or parameter",
+		counted(most.count, "value"), item.Name, most.part, e.Notes[most.stat])
+	e.list(&result, stat.Of(stat.SecretHidden, item.Name), func(field string) string { return field + " held a secret" })
+	return result
+}
