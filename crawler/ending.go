@@ -95,6 +95,8 @@ func (e *ending) conclude() conclusion {
 		return conclusion{} // it counts as an empty page
 	case refuses:
 		return hole("the page has no rows, and has %q in it", e.doubted.found.Outline.Refusal(e.models))
+	case !asked && verdict == outline.Stated && (isFirst || e.request.Dwindled):
+		return conclusion{}
 	case !asked:
 		return conclusion{ask: pageAfter}
 	case e.hasNewRows(after):

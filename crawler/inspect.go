@@ -73,8 +73,13 @@ func (p *page) isBarren(found *yield) bool {
 
 // judge says why a page of this kind gave nothing.
 func (p *page) judge(o *outline.Outline, models []*outline.Outline) (verdict outline.Verdict, why string) {
+	return o.Judge(models, p.sifts())
+}
+
+// sifts reports whether the page's selector takes only some entries of its list.
+func (p *page) sifts() bool {
 	entries, _ := p.listing()
-	return o.Judge(models, slices.ContainsFunc(entries, (*extract.Query).HasCondition))
+	return slices.ContainsFunc(entries, (*extract.Query).HasCondition)
 }
 
 // judgeEmptyJSON outlines a JSON reply without entries, or fails it if it lacks the list that should hold them.

@@ -179,6 +179,7 @@ func (p *page) nextPage(request Request, found *yield) (next *Request, cut strin
 	if request.Position == 1 {
 		next.Second = found.Digest
 	}
+	next.Fullest, next.Dwindled = max(request.Fullest, found.Entries), found.Entries < request.Fullest && !p.sifts()
 	next.Page, next.Depth, next.Carry, next.Via = request.Page, request.Depth, request.Carry, ViaPagination
 	return next, ""
 }

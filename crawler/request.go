@@ -67,6 +67,9 @@ type Request struct {
 	// Position counts the pages of a pagination before this one, and Rowless those just before it that had no rows.
 	Position int `json:"position,omitempty"`
 	Rowless  int `json:"rowless,omitempty"`
+	// Fullest is the most entries that a page of the pagination has had so far, and Dwindled is set if the page before had fewer.
+	Fullest  int  `json:"fullest,omitempty"`
+	Dwindled bool `json:"dwindled,omitempty"`
 	// Cached is what the page yielded in an earlier run, under revalidate.
 	Cached []byte `json:"-"`
 }

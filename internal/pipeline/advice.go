@@ -66,6 +66,12 @@ func (j *job) adviseOnMonitors(results []monitors.Result) {
 		said[text] = true
 		return repeat
 	}
+	sayOnce := func(result *monitors.Result) {
+		result.Details, result.Examples = slices.DeleteFunc(result.Details, isRepeat), slices.DeleteFunc(result.Examples, isRepeat)
+		if isRepeat(result.Next) {
+			result.Next = ""
+		}
+	}
 	for i := range results {
 		result := &results[i]
 		if result.Status != monitors.Fail {
@@ -77,9 +83,11 @@ func (j *job) adviseOnMonitors(results []monitors.Result) {
 			result.Next = ""
 		}
 		faultShown = faultShown || result.Next != ""
-		result.Details, result.Examples = slices.DeleteFunc(result.Details, isRepeat), slices.DeleteFunc(result.Examples, isRepeat)
-		if isRepeat(result.Next) {
-			result.Next = ""
+		sayOnce(result)
+	}
+	for i := range results {
+		if results[i].Status == monitors.Warn {
+			sayOnce(&results[i])
 		}
 	}
 	if first := slices.IndexFunc(results, hasFailed); first >= 0 && !faultShown {

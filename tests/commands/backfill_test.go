@@ -71,7 +71,7 @@ func TestThirtyDaysAreBackfilledExactly(t *testing.T) {
 			p.publish(shopAPI())
 			p.do("backfill", month...).Expect(1, "0 ran now")
 			p.do("backfill", append(month, "--reprocess", "failed")...).Expect(0, "30 of 30 dates", "2 ran now")
-			equal(t, "requests", len(p.requested()), 6)
+			equal(t, "requests", len(p.requested()), 8)
 			equal(t, "orders, distinct orders, and those of their own date", p.query(`select count(*) || ' ' || count(distinct id) || ' ' ||
 				count(*) filter (where total = extract(day from _date) + 0.1 and id - id % 100 = 100 * extract(day from _date)) from orders`), "180 180 180")
 			equal(t, "revenue", p.query("select count(*) || ' ' || sum(total) from revenue"), "30 2808.00")
