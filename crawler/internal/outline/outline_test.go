@@ -1,0 +1,90 @@
+package outline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/PuerkitoBio/goquery"
+	"github.com/tidwall/gjson"
+)
+
+func framed(content string) string {
+	return `<!doctype html><title>Shop</title><header class="top"><a href="/">Shop</a><b class="cart">0 items</b></header><main>` + content +
+		`</main><footer class="end"><p class="legal">Protected by reCAPTCHA</p></footer>`
+}
+
+func list(class string, rows int) string {
+	return framed(`<ul class="list">` + strings.Repeat(fmt.Sprintf(`<li class="%s"><a href="/p">Kettle</a><i class="price">9</i></li>`, class), rows) + `</ul>`)
+}
+
+func parse(t *testing.T, text string) *goquery.Document {
+	t.Helper()
+	page, err := goquery.NewDocumentFromReader(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page
+}
+
+func outlineOf(t *testing.T, text string) *Outline {
+	page := parse(t, text)
+	return Decode(Of([]byte(text), page.Get(0), page.Find("li.product.open").Nodes, nil).Encode())
+}
+
+func TestVerdicts(t *testing.T) {
+	models := []*Outline{outlineOf(t, list("product open", 3))}
+	for text, want := range map[string]Verdict{
+		list("", 0): Stated,
+		framed(`<p class="note">No products found</p>`): Stated,
+		`<p>No more results</p>`:                        Stated,
+		list("product closed", 2):                       Sifted,
+		framed(`<p class="note">Sin novedad</p>`):       Unclear,
+		list("item", 3):                                 Foreign,
+		framed(`<div class="g-recaptcha"></div>`):       Foreign,
+		framed(`<h1>Too many requests</h1>`):            Foreign,
+		`<html><h1>Zugriff verweigert</h1>`:             Foreign,
+		``:                                              Foreign,
+	} {
+		if got, why := outlineOf(t, text).Judge(models, true); got != want {
+			t.Errorf("%s: %s (%s), want %s", text, got, why, want)
+		}
+	}
+}
+
+func TestWithoutAModelNoPhraseCounts(t *testing.T) {
+	if got, _ := outlineOf(t, framed("")).Judge(nil, false); got != Unclear {
+		t.Errorf("the site's own frame gave the verdict %s", got)
+	}
+}
+
+func TestFurtherLinks(t *testing.T) {
+	for text, further := range map[string]bool{
+		`<a href="?page=4">4</a>`:                           true,
+		`<a href="/list/page/4/">4</a>`:                     true,
+		`<a href="/list/4.html">4</a>`:                      true,
+		`<a href="?after=x">Next »</a>`:                     true,
+		`<link rel="next" href="?after=x">`:                 true,
+		`<a href="?page=2">2</a><a href="?page=3">Next</a>`: false,
+		`<li class="disabled"><a href="?page=4">Next</a>`:   false,
+		`<a href="/reviews">4</a>`:                          false,
+		`<a href="/p/1">Next level kettle</a>`:              false,
+	} {
+		if got := FurtherLinks(parse(t, text).Get(0), "http://shop.invalid/list?page=3", 2); len(got) > 0 != further {
+			t.Errorf("%s: %q", text, got)
+		}
+	}
+}
+
+func TestWhatAReplySays(t *testing.T) {
+	complaints := []string{`{"error": "quota"}`, `{"errors": [{}]}`, `{"success": false}`, `{"status": "FAILED"}`, `{"message": "Rate limit reached"}`}
+	promises := []string{`{"nextCursor": "a"}`, `{"meta": {"has_more": true}}`}
+	neither := []string{`{"error": null, "errors": [], "message": "ok"}`, `{"error": "No results found"}`, `{"next": "a", "has_more": false}`, `{"data": [{"next": 1}]}`, `[]`}
+	for _, text := range slices.Concat(complaints, promises, neither) {
+		reply := gjson.Parse(text)
+		if Complains(reply) != slices.Contains(complaints, text) || FurtherMember(reply) != "" != slices.Contains(promises, text) {
+			t.Errorf("%s: complains %t, further member %q", text, Complains(reply), FurtherMember(reply))
+		}
+	}
+}
