@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -91,5 +92,57 @@ func testResume(t *testing.T, s *Store) {
 			t.Errorf("after %d tries: %v, %v; want %v", tries, got, summary.Stats, whole.Stats)
 		}
 		return
+	}
+}
+
+func testConflicts(t *testing.T, s *Store) {
+	const pages, keys = 8, 700
+	var delays [pages]atomic.Int64
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var page int
+		if _, err := fmt.Sscanf(r.URL.Path, "/%d", &page); err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		time.Sleep(time.Duration(delays[page].Load()))
+		values := rand.New(rand.NewPCG(uint64(page), 1))
+		rows := make([]string, keys)
+		for i := range rows { // the second of two rows on one page may conflict too
+			colour := []string{`"red"`, `"blue"`, "null"}[values.IntN(3)]
+			rows[i] = fmt.Sprintf(`{"id": %d, "colour": %s, "shade": %[2]s}`, values.IntN(keys), colour)
+		}
+		fmt.Fprintf(w, "[%s]", strings.Join(rows, ","))
+	}))
+	defer site.Close()
+	kind := &items.Type{Name: "paints", Key: []string{"id"}, Contract: items.Evolve, Fields: []items.Field{{Name: "id", Kind: items.Int}, {Name: "colour", Kind: items.String}}}
+	spider := crawler.Spider{
+		Start: []crawler.Start{{URL: site.URL + "/{0..7}"}}, Items: []*items.Type{kind}, PerHost: pages,
+		Pages: map[string]crawler.Page{"page": {Item: "paints", Rows: &crawler.Selector{JSON: "$[*]"}}},
+	}
+	outcomes, order := map[string]bool{}, rand.New(rand.NewPCG(7, 7))
+	for try := range 3 {
+		for page, place := range order.Perm(pages) {
+			delays[page].Store(int64(place) * int64(15*time.Millisecond))
+		}
+		run := newRun(t, s, fmt.Sprint("conflicts-", try))
+		for range 2 { // deciding again changes nothing
+			stats := must(must(crawler.New(spider)).Start(t.Context(), crawler.Job{Journal: run}).Finish()).Stats
+			outcome, blank := fmt.Sprint(stats[stat.Conflicts], stats[stat.Repeats]), 0.0
+			check(t, run.Rows(t.Context(), crawler.EvolvedType(kind, stats), nil, func(row items.Row) error {
+				if row[1].IsNull() {
+					blank++
+				}
+				if outcome += row[0].String() + row[1].String(); !row[1].Equal(row[2]) {
+					return fmt.Errorf("the row %v has the evolved column of another", row)
+				}
+				return nil
+			}))
+			if outcomes[outcome] = true; stats[stat.Conflicts] == 0 || stats[stat.Of(stat.FieldMissing, "paints", "colour")] != blank {
+				t.Errorf("%v rows have no colour: %v", blank, stats)
+			}
+		}
+	}
+	if len(outcomes) != 1 {
+		t.Errorf("%d different outcomes", len(outcomes))
 	}
 }

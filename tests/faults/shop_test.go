@@ -14,7 +14,7 @@ import (
 
 const (
 	file = "shop.yaml"
-	// It has keyed and unkeyed items, redirects, repeats, rejects, pagination, an import, and each load mode but partition.
+	// It has keyed and unkeyed items, redirects, repeats, conflicts, rejects, pagination, an import, and each load mode but partition.
 	shopPipeline = `name: shop
 store: ${STORE:-}
 warehouse: ${WAREHOUSE:-}
@@ -96,7 +96,11 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "product":
 		page.WriteString("<html>")
 		for id := n * variants; id < (n+1)*variants; id++ {
-			fmt.Fprintf(&page, `<p class=variant><b class=id>%d</b><b class=price>%s</b><i>%d</i>`, id, amount(id, edition), edition)
+			price := amount(id, edition)
+			if r.URL.RawQuery == "again" && id%variants == 1 { // the two URLs conflict
+				price = "1"
+			}
+			fmt.Fprintf(&page, `<p class=variant><b class=id>%d</b><b class=price>%s</b><i>%d</i>`, id, price, edition)
 		}
 	case "stock.csv":
 		page.WriteString("id,units,edition\n")

@@ -35,6 +35,8 @@ type Outline struct {
 	Repeated []kind `json:"repeated,omitempty"`
 	// List is the element that holds the rows, unless that is the body.
 	List kind `json:"list,omitempty"`
+	// Row is the first element that was selected as a row.
+	Row kind `json:"row,omitempty"`
 	// Refusals and Notices are the phrases with which the page turns a visitor away, or says that it has nothing.
 	Refusals []string `json:"refusals,omitempty"`
 	Notices  []string `json:"notices,omitempty"`
@@ -79,10 +81,13 @@ var documentStart = regexp.MustCompile(`(?i)<(!doctype|html|body|\?xml)`)
 // Of outlines the tree of a body, which may be nil. rows are the page's rows, and links the other elements that its selectors took.
 func Of(body []byte, root *html.Node, rows, links []*html.Node) *Outline {
 	s := survey{blocks: blocksOf(rows, links), frame: map[kind]int{}, inside: map[kind]int{}}
+	if len(rows) > 0 {
+		s.firstRow = rows[0]
+	}
 	s.walk(cmp.Or(root, &html.Node{}), 0, s.frame)
 	words := strings.Fields(strings.ToLower(s.text.String()))
 	text := strings.Join(words, " ")
-	o := &Outline{Rows: len(rows), Links: len(links), List: s.list, Blank: len(words)+len(s.frame)+len(s.blocks) == 0, Text: xxh3.HashString(text)}
+	o := &Outline{Rows: len(rows), Links: len(links), List: s.list, Row: s.row, Blank: len(words)+len(s.frame)+len(s.blocks) == 0, Text: xxh3.HashString(text)}
 	if documentStart.Match(body[:min(len(body), 1024)]) {
 		s.frame[wholeDocument] = 1
 	}
@@ -132,7 +137,8 @@ func blocksOf(rows, links []*html.Node) map[*html.Node]bool {
 type survey struct {
 	blocks        map[*html.Node]bool
 	frame, inside map[kind]int
-	list          kind
+	firstRow      *html.Node
+	list, row     kind
 	text          strings.Builder
 	names         strings.Builder // of classes, ids and scripts
 }
@@ -148,6 +154,9 @@ func (s *survey) walk(element *html.Node, own kind, set map[kind]int) {
 			continue
 		}
 		k, into := kindOf(child, own), set
+		if child == s.firstRow {
+			s.row = k
+		}
 		if isRow, isBlock := s.blocks[child]; isRow {
 			if into = s.inside; s.list == 0 && !isRoot(element) {
 				s.list = own

@@ -28,7 +28,7 @@ func (o *Outline) Judge(models []*Outline, conditional bool) (verdict Verdict, w
 	}
 	framed, unselected := o.Links > 0, false
 	for _, model := range models {
-		if conditional && mostlyIn(model.Inside, o.Frame) {
+		if conditional && slices.Contains(o.Frame, model.Row) && mostlyIn(model.Inside, o.Frame) {
 			return Sifted, ""
 		}
 		if len(without(o.Frame, model.Frame)) == 0 && slices.Contains(o.Frame, model.List) {
