@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +25,12 @@ func (a *app) lintCommand() *cobra.Command {
 		verdict := struct {
 			Status report.Status   `json:"status"`
 			Notes  config.Mistakes `json:"notes,omitempty"`
-		}{report.Pass, unset}
+		}{report.Pass, slices.Concat(session.Notes, unset)}
 		return a.print(verdict, report.Pass, func() {
-			for _, note := range unset {
-				note.Message = "note: " + note.Message + "; this setting was not checked"
+			for n, note := range verdict.Notes {
+				if note.Message = "note: " + note.Message; n >= len(session.Notes) {
+					note.Message += "; this setting was not checked"
+				}
 				fmt.Fprintln(a.stderr, note)
 			}
 			fmt.Fprintf(a.stdout, "%s: no mistakes\n", session.Name)

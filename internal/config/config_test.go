@@ -150,6 +150,8 @@ func TestVariables(t *testing.T) {
 		"${date}": "2026-03-30", "${date-2d}": "2026-03-28", "${date+1w|%Y/%m/%d}": "2026/04/06", "${date|%s}": "1774821600",
 		"${last_loaded}": "2026-03-01T12:00:00Z", "${last_loaded-90m|%H:%M}": "11:30", "${last_loaded:-2020}": "2026-03-01T12:00:00Z",
 		"sql: a = ${A} and b = '${A}%' -- don't ${A}": "sql: a = 'it''s' and b = 'it''s%' -- don't ", "sql: /* ' */ ${date}": "sql: /* ' */ '2026-03-30'",
+		"${last_loaded|%TZ}": "12:00:00Z", "${last_loaded|%R GMT}": "12:00 GMT", "${last_loaded|%T}.000Z": "12:00:00.000Z", "${last_loaded|%R+00:00}": "12:00+00:00",
+		"${last_loaded|%R GMT%z}": "13:00 GMT+0100", "${last_loaded|%R UTC+1}": "13:00 UTC+1", "${last_loaded|%R Zurich}": "13:00 Zurich", "${date|%FT%TZ}": "2026-03-30T00:00:00Z",
 		`sql: "${A}"`: "!", "sql: ${SLASH}": "!", "${A": "!", "${B-1d}": "!", "${date-1}": "!", "${date|yyyy}": "!",
 	} {
 		got, _, err := newVariables().expand(text, nil, map[bool]quoter{true: sqlLiteral}[strings.HasPrefix(text, "sql:")])
@@ -165,6 +167,19 @@ func TestVariablesStayTextInRequests(t *testing.T) {
 	got := fmt.Sprintln(p.Crawl.Start[0].URL, p.Crawl.Start[0].Body, p.Crawl.Start[1].Body, p.Hidden.Hide(p.Crawl.Start[1].URL))
 	if want := `https://a.org/?q=C%23%20%26%20"5%25"%20%41&a=1&b=2 q=C%23%20%26%20"5%25"%20%41 {"q": "a C# \u0026 \"5%\" %41", "n": 7} https://a.org?k=${API_KEY|query}` + "\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
+	}
+}
+
+func TestVariableInPath(t *testing.T) {
+	for value, want := range map[string]string{
+		"C#": "C%23", "Who? 5% ": "Who%3F%205%25%20", "a%2Fb": "a%2Fb", "owner/repo": "owner/repo", "C#?page=2&a=b": "C%23?page=2&a=b", "{1..3}": "%7B1..3}",
+	} {
+		if got, _ := urlValue(value, "https://a.org/tags/"); got != want {
+			t.Errorf("%q became %q, want %q", value, got, want)
+		}
+		if got, _ := urlValue(value, "data/"); got != value {
+			t.Errorf("in a file's path %q became %q", value, got)
+		}
 	}
 }
 

@@ -253,8 +253,8 @@ func (d *decoder) scalar(written string, path problem.Path, s setting) (text str
 	if foreignVariable.MatchString(written) && slices.Contains([]string{"url", "sitemap", "headers", "csv", "webhook", "token"}, s.name) {
 		d.problems.Add(path, "$NAME and {{ name }} are not filled in; a variable is written ${NAME}, and the run's date ${date}")
 	}
-	if d.Format1 {
-		eachFormat1Secret(path, text, d.format1Secrets.add)
+	if complete || d.Format1 {
+		d.findSecrets(path, text)
 	}
 	if s.Tag.Get("secret") == "true" && complete {
 		d.hideSetting(s.name, text)

@@ -91,6 +91,8 @@ type Pipeline struct {
 	Suite   *monitors.Suite
 	// Hidden holds every secret of the pipeline.
 	Hidden *secret.Set
+	// Notes are about settings that are valid, but may not be what was meant.
+	Notes Mistakes
 
 	uses    []use
 	written []spelt

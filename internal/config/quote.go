@@ -17,10 +17,7 @@ func quoterOf(s setting) quoter {
 	case s.Tag.Get("var") == "sql":
 		return sqlLiteral
 	case s.name == "url" || s.name == "sitemap" || s.name == "csv":
-		return func(value, before string) (string, error) {
-			_, query, _ := strings.Cut(before, "?")
-			return formValue(value, query), nil
-		}
+		return urlValue
 	case s.name == "body":
 		return bodyValue
 	}
@@ -30,15 +27,37 @@ func quoterOf(s setting) quoter {
 var (
 	// An escape that the value already has is left alone.
 	unsafeInForm = regexp.MustCompile(`%[[:xdigit:]]{2}|[&#+% ]`)
+	unsafeInPath = regexp.MustCompile(`%[[:xdigit:]]{2}|[?#%\\ ]`)
+	endsInPath   = regexp.MustCompile(`^\w+://[^/?#]*/[^?#]*$`)
+	ownQuery     = regexp.MustCompile(`^\?.+|\?[\w.\[\]$-]+=.*`)
+	rangeStart   = regexp.MustCompile(`\{(-?\d+\.\.)`)
 	jsonStrings  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
+
+// urlValue leaves a path its slashes, as in owner/repository, and a query such as ?page=2 that follows it.
+func urlValue(value, before string) (string, error) {
+	if !strings.Contains(before, "://") {
+		return value, nil // the start of the address, or a file
+	}
+	value = rangeStart.ReplaceAllString(value, "%7B$1")
+	if endsInPath.MatchString(before) {
+		query := ownQuery.FindString(value)
+		return percentEncode(strings.TrimSuffix(value, query), unsafeInPath) + query, nil
+	}
+	_, query, _ := strings.Cut(before, "?")
+	return formValue(value, query), nil
+}
 
 // formValue escapes the value of one parameter. A variable that stands for whole parameters stays as it is.
 func formValue(value, before string) string {
 	if !strings.Contains(before[strings.LastIndexByte(before, '&')+1:], "=") {
 		return value
 	}
-	return unsafeInForm.ReplaceAllStringFunc(value, func(found string) string {
+	return percentEncode(rangeStart.ReplaceAllString(value, "%7B$1"), unsafeInForm)
+}
+
+func percentEncode(value string, unsafe *regexp.Regexp) string {
+	return unsafe.ReplaceAllStringFunc(value, func(found string) string {
 		if len(found) > 1 {
 			return found
 		}
@@ -54,7 +73,7 @@ func bodyValue(value, before string) (string, error) {
 		return value, nil // outside a string it is a number, or JSON of its own
 	}
 	quoted, err := json.Marshal(value)
-	return strings.TrimSuffix(string(quoted[1:]), `"`), err
+	return rangeStart.ReplaceAllString(strings.TrimSuffix(string(quoted[1:]), `"`), `\u007b$1`), err
 }
 
 // sqlContext finds the string, quoted name or comment that is still open at the end of a piece of SQL.

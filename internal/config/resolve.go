@@ -35,7 +35,7 @@ var pipelineName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
 // Mistakes. A missing variable is none: see Pipeline.Need.
 func (f *File) Resolve(values Values) (*Pipeline, error) {
 	d := &decoder{
-		variables: &variables{Values: values, zone: cmp.Or(f.program.Spider.Validation.Zone, time.UTC), hidden: &secret.Set{}, format1Secrets: namedSecrets{}},
+		variables: &variables{Values: values, zone: cmp.Or(f.program.Spider.Validation.Zone, time.UTC), hidden: &secret.Set{}, found: namedSecrets{}},
 		lines:     map[string]int{},
 	}
 	p := &Pipeline{File: f, Hidden: d.hidden, prints: map[Part]string{}}
@@ -57,6 +57,10 @@ func (f *File) Resolve(values Values) (*Pipeline, error) {
 		if p.uses[i].line = d.line(p.uses[i].path); p.uses[i].missing() {
 			unreadable = append(unreadable, problem.Problem{Path: p.uses[i].path})
 		}
+	}
+	if age := p.Keep.Age; age >= time.Minute && age < time.Hour {
+		note := fmt.Sprintf("keep is %.0f minutes, so prune deletes nearly every run; for as many months write %.0fd", age.Minutes(), 30*age.Minutes())
+		p.Notes = append(p.Notes, f.mistake(d.line(problem.Path{"keep"}), note))
 	}
 	var mistakes Mistakes
 	for i, found := range slices.Concat(unreadable, d.problems) {
@@ -201,8 +205,8 @@ func (d *decoder) gatherSecrets(p *Pipeline) {
 			secrets.add(name, cmp.Or(d.Vars[name], os.Getenv(name)))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.format1Secrets)) {
-		if value := d.format1Secrets[name]; !slices.Contains(slices.Collect(maps.Values(secrets)), value) {
+	for _, name := range slices.Sorted(maps.Keys(d.found)) {
+		if value := d.found[name]; !slices.Contains(slices.Collect(maps.Values(secrets)), value) {
 			secrets.add(name, value)
 		}
 	}

@@ -55,8 +55,8 @@ type variables struct {
 	secrets []string // the names listed under secrets
 	hidden  *secret.Set
 	uses    []use
-	// format1Secrets are those that only Format1 finds in the crawl's settings.
-	format1Secrets namedSecrets
+	// found are the secrets in the crawl's settings that depend on Format1, so the spider does not look for them.
+	found namedSecrets
 }
 
 // namedSecrets are values by the name of their placeholder.
@@ -90,7 +90,7 @@ func (v *variables) expand(text string, path problem.Path, quote quoter) (expand
 			out.WriteString("${")
 			continue
 		}
-		u, useErr := v.resolve(written, path)
+		u, useErr := v.resolve(written, text[from:], path)
 		if u.missing() {
 			u.value, complete = written, false
 		}
@@ -106,7 +106,7 @@ func (v *variables) expand(text string, path problem.Path, quote quoter) (expand
 	return out.String() + text[from:], complete, err
 }
 
-func (v *variables) resolve(written string, path problem.Path) (use, error) {
+func (v *variables) resolve(written, after string, path problem.Path) (use, error) {
 	match := variableForm.FindStringSubmatch(written)
 	if match == nil {
 		return use{}, errors.New("a variable is written ${NAME} or ${NAME:-default}; write $${ for a plain ${")
@@ -119,7 +119,7 @@ func (v *variables) resolve(written string, path problem.Path) (use, error) {
 	case u.name == LastLoadedVariable && v.LastLoaded.IsZero() && hasDefault:
 	case u.builtIn():
 		u.given = true
-		u.value, err = v.moment(u.name, sign, shift, format)
+		u.value, err = v.moment(u.name, sign, shift, format, v.zoneOf(format+restOfTime.FindString(after)))
 	case shift+format != "":
 		return use{}, fmt.Errorf("only ${date} and ${last_loaded} can be shifted or formatted; a default is written ${%s:-default}", u.name)
 	default:
@@ -140,11 +140,53 @@ func (v *variables) resolve(written string, path problem.Path) (use, error) {
 }
 
 func (v *variables) isSecret(u use) bool {
-	return secret.Is(u.name, u.value) || slices.Contains(v.secrets, u.name) || v.Format1 && format1Name.MatchString(u.name)
+	switch {
+	case secret.Is(u.name, u.value) || slices.Contains(v.secrets, u.name):
+		return true
+	case v.Format1:
+		return format1Name.MatchString(u.name)
+	}
+	input := loginInput(u.path)
+	return input != "" && u.given && !u.builtIn() && secret.IsLoginSecret(input, u.name, u.value)
+}
+
+// loginInput returns the name of the login form's input that a path leads to, or "".
+func loginInput(path problem.Path) string {
+	if len(path) == 4 && slices.Equal(path[:3], problem.Path{"crawl", "login", "form"}) {
+		return path[3]
+	}
+	return ""
+}
+
+// findSecrets looks for secrets in one setting, with its variables filled in.
+func (v *variables) findSecrets(path problem.Path, text string) {
+	switch input := loginInput(path); {
+	case v.Format1:
+		eachFormat1Secret(path, text, v.found.add)
+	case aspectOf(path) == Fetched && path[len(path)-1] == "body":
+		secret.EachInBody(text, v.found.add)
+	case secret.IsPassword(input):
+		secret.EachCredential(input, text, v.found.add)
+	}
+}
+
+var (
+	restOfTime = regexp.MustCompile(`^[\w:.+ ]*`)
+	directive  = regexp.MustCompile(`%[-:EO]?.`)
+	ownZone    = regexp.MustCompile(`%:?[zZs]`)
+	utcLabel   = regexp.MustCompile(`[\d ]Z(?:$|\PL)|(?:^|\PL)(?:UTC|GMT)(?:$|[^\pL+-]|[-+]\D)|\+00:?00`)
+)
+
+// zoneOf returns UTC for a strftime pattern that labels its time so, and otherwise the pipeline's zone.
+func (v *variables) zoneOf(pattern string) *time.Location {
+	if utcLabel.MatchString(directive.ReplaceAllString(pattern, "1")) && !ownZone.MatchString(pattern) {
+		return time.UTC
+	}
+	return v.zone
 }
 
 // moment returns ${date} or ${last_loaded}, shifted and formatted.
-func (v *variables) moment(name, sign, shift, format string) (string, error) {
+func (v *variables) moment(name, sign, shift, format string, zone *time.Location) (string, error) {
 	var length time.Duration
 	if shift != "" {
 		var err error
@@ -163,7 +205,7 @@ func (v *variables) moment(name, sign, shift, format string) (string, error) {
 		if format == "" {
 			return moment.Format(time.RFC3339), nil
 		}
-		return strftime.Format(format, moment.In(v.zone)), nil
+		return strftime.Format(format, moment.In(zone)), nil
 	}
 	format = cmp.Or(format, "%Y-%m-%d")
 	date, _ := time.Parse(time.DateOnly, v.Date) // the command has checked it
@@ -172,7 +214,7 @@ func (v *variables) moment(name, sign, shift, format string) (string, error) {
 	}
 	// Whole days go by the calendar, as one may have 23 or 25 hours.
 	const day = 24 * time.Hour
-	return strftime.Format(format, startOfDay(date.AddDate(0, 0, int(length/day)), v.zone).Add(length%day)), nil
+	return strftime.Format(format, startOfDay(date.AddDate(0, 0, int(length/day)), zone).Add(length%day)), nil
 }
 
 // startOfDay returns the first moment in a zone of a date that is given in UTC. Where the clocks change, midnight may come twice or never.

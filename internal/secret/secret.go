@@ -29,7 +29,7 @@ type Set struct {
 }
 
 type secret struct {
-	// readings are the value, and what is left of it as its own escapes are undone along with a text's.
+	// readings are the value and its variants, and what is left of them as their own escapes are undone along with a text's.
 	readings  []string
 	spellings []spelling // the first is the value as it is
 	distinct  bool       // so unlike ordinary text that it is hidden wherever it is
@@ -52,16 +52,22 @@ func (s *Set) add(name, value string, inURLs bool) {
 	added := &secret{inURLs: inURLs}
 	// Results repeat what was searched for.
 	added.distinct = (len(value) >= TokenLength || looksRandom(value)) && !strings.Contains(strings.ToUpper(name), "KEYWORD")
-	for _, form := range formsOf(value) {
+	forms, texts := formsOf(value), []string{value}
+	for _, v := range variantsOf(value) {
+		forms, texts = append(forms, [2]string{v.form, v.inRequest}), append(texts, v.text)
+	}
+	for _, form := range forms {
 		at := slices.IndexFunc(s.spellings, func(known spelling) bool { return known.text == form[1] })
 		if at < 0 {
 			at, s.spellings = len(s.spellings), append(s.spellings, spelling{form[1], s.freePlaceholder(name, form[0])})
 		}
 		added.spellings = append(added.spellings, s.spellings[at])
 	}
-	for reading := range layers(value) {
-		added.readings = append(added.readings, reading.text)
-		s.pieces.add(added, reading.text)
+	for _, text := range texts {
+		for reading := range layers(text) {
+			added.readings = append(added.readings, reading.text)
+			s.pieces.add(added, reading.text)
+		}
 	}
 	s.secrets = append(s.secrets, added)
 	if trimmed := strings.TrimSpace(value); trimmed != value {

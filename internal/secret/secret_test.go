@@ -161,11 +161,12 @@ func TestWhatIsASecret(t *testing.T) {
 			"API_KEY=plain-words", "apikey=words", "X-Api-Key=words", "AWS_SECRET_ACCESS_KEY=words", "SHOP_TOKEN=words", "access_token=words", "DB_PASS=words", "DBPASS=words",
 			"PGPASSWORD=words", "PASSWD=words", "DBPASSPROD=words", "BYPASS_TOKEN=words", "PASSPHRASE=two words", "API_KEY_2=words", "KEYWORD_API_KEY=words", "SEARCH_TOKEN=words", "SORT_KEY_SECRET=words",
 			"KEY=8f3a9c2e71b04d6f", "SHOP_KEY=abcdefghijklmnopqrst", "MAPSKEY=AIzaSyD4x", "key=my-secret-value", "SHOP_KEY=ABCD-EFGH-IJKL", "KEY=1234-5678-9012", "KEY=abc123",
+			"PROJECT_KEY=phc_8f3a9c2e71b04d6f", "PROJECT_API_KEY=PROJ2026",
 		},
 		false: {
 			"KEYWORD=iphone15promax", "SEARCH_KEYWORDS=a1b2c3d4e5f6", "categoryKey=8f3a9c2e71b04d6f", "CATEGORYKEY=x1y2z3", "sort_key=price_desc", "MONKEY=x1y2z3", "PASSENGERS=2",
 			"BYPASS=x1y2z3", "COMPASS=north", "PASSPORT=X1234567", "KEYBOARD=x1y2z3", "SECRETARY=x", "TOKENIZER=x", "pageToken=CAoQAA1234567", "TURKEY=x1y2z3",
-			"key=kitchen-appliances", "DEPT_KEY=Smart%20TV%2055", "storeKey=new-york-5th", "KEY=cats", "KEY_FIELD=sku1", "SHELF_KEY=绿茶",
+			"key=kitchen-appliances", "DEPT_KEY=Smart%20TV%2055", "storeKey=new-york-5th", "KEY=cats", "spaceKey=DEV2", "tokenSymbol=1INCH", "KEY_FIELD=sku1", "SHELF_KEY=绿茶",
 		},
 	} {
 		for _, pair := range pairs {
@@ -189,5 +190,35 @@ func BenchmarkHideInData(b *testing.B) {
 			set.HideInData(text)
 		}
 		set.HideInRequest("https://shop.example.org/catalogue/a-light-in-the-attic_1000/index.html?q=a%20b")
+	}
+}
+
+func TestVariantsAreHidden(t *testing.T) {
+	var set Set
+	set.Add("KEY", "Zq8kT3vW9xmP4rL7")
+	set.Add("PASS", "clé/secrète 9")
+	set.Add("WORD", "пароль-один")
+	set.Add("NAME", "Summer-Sale-2026")
+	for _, text := range []string{"zq8kt3vw9xmp4rl7", "ZQ8KT3VW9XMP4RL7", "cl%E9%2Fsecr%E8te+9", "%EF%E0%F0%EE%EB%FC-%EE%E4%E8%ED"} {
+		if hidden := set.HideInRequest(text); hidden != set.PlaceholderIn(hidden) || set.Reveal(hidden) != text {
+			t.Errorf("%s was hidden as %s and revealed as %s", text, hidden, set.Reveal(hidden))
+		}
+	}
+	for text, stays := range map[string]bool{"cl\xe9/secr\xe8te 9": false, "cl%e9/secr%e8te%209": false, "summer-sale-2026": true} {
+		if got := set.HideInData(text); (got == text) != stays {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestSecretsInBodies(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"auth": {"api_key" : "Zq8kT3\"vW9xmP"}, "q": "a=b"}`: `API_KEY Zq8kT3\"vW9xmP`, "q=1&user[password]=tiger": "USER_PASSWORD tiger",
+		`{"key": "kitchen-appliances", "token": "USDT", "pageToken": "CAoQAA1234567"}`: "", "secret=0&sort_key=a1b2c3d4e5f6": "",
+	} {
+		var got string
+		if EachInBody(body, func(name, value string) { got += name + " " + value }); got != want {
+			t.Errorf("%s gave %q", body, got)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package cases
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -174,4 +175,50 @@ func TestSecretInStoredDataWarns(t *testing.T) {
 	}, "API_KEY="+echoedKey)
 	p.do("run").Expect(0, "WARN", "secret", "products.note")
 	p.expect("select note from products", "for ${API_KEY}")
+}
+
+func TestSecretInBodyOrLoginForm(t *testing.T) {
+	const start = `start: {url: "${BASE}/"`
+	for name, crawl := range map[string]string{
+		"JSON":  start + `, body: '{"api_key": "${V}"}'}`,
+		"form":  start + `, body: 'q=1&token=${V}'}`,
+		"login": start + "}\n" + `  login: {url: "${BASE}/login", form: {who: "${SHOP_USER}", p: "${V}"}, success: b}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			var heard atomic.Bool
+			p := newProject(t, fmt.Sprintf(notesAPI, crawl), func(w http.ResponseWriter, r *http.Request) {
+				if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), echoedKey) {
+					heard.Store(true)
+				}
+				if r.URL.Path == "/login" {
+					fmt.Fprint(w, "<html><form method=post><input name=who><input name=p type=password></form>", map[bool]string{true: "<b>Hello</b>"}[heard.Load()])
+				} else if heard.Load() {
+					fmt.Fprintf(w, `{"rows": [{"id": 1, "note": %q}, {"id": 2, "note": "annabel1990"}]}`, echoedKey)
+				}
+			}, "V="+echoedKey, "SHOP_USER=annabel1990")
+			run := p.do("run").Expect(0)
+			expectNoPieceOf(p, echoedKey, run.Stdout+run.Stderr)
+			p.expect("select note from products where id = 2", "annabel1990")
+		})
+	}
+}
+
+func TestSecretInAnotherCaseOrCharset(t *testing.T) {
+	wide := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	p := newProject(t, fmt.Sprintf(notesAPI, "start: {url: \"${BASE}/{1..2}\"}\n  headers: {X-Api-Key: \"${API_KEY}\"}"), pages(map[string]string{
+		"/1": `{"error": "` + strings.ToLower(echoedKey) + `"}`,
+		"/2": "\xff\xfe" + wide(`{"error": "`+echoedKey+`"}`),
+	}), "API_KEY="+echoedKey)
+	run := p.do("run").Expect(1)
+	expectNoPieceOf(p, strings.ToLower(echoedKey), run.Stdout+run.Stderr)
+	expectNoPieceOf(p, wide(echoedKey)[8:24], "")
+}
+
+func TestLabelsAreNoSecrets(t *testing.T) {
+	const values = "PROJ2026-17 0xdAC17F958D2ee523a2206206994597C13D831ec7 Berlin-Mitte-10115"
+	const crawl = `start: {url: "${BASE}/?p=${PROJECT_KEY}&token_address=0xdAC17F958D2ee523a2206206994597C13D831ec7"}
+  headers: {Cookie: "sid=${API_KEY}; region=Berlin-Mitte-10115"}`
+	p := newProject(t, fmt.Sprintf(notesAPI, crawl), func(w http.ResponseWriter, _ *http.Request) { serveNote(w, 1, values) }, "PROJECT_KEY=PROJ2026", "API_KEY="+echoedKey)
+	p.passes()
+	p.expect("select note from products", values)
 }

@@ -1,9 +1,11 @@
 package cases
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -48,4 +50,29 @@ items: {products: {fields: {id: int, note: string}, load: {mode: partition}}}
 	p.expect("select note from products", "2026-09-06>07")
 	p.do("backfill", "--from", "2025-09-06", "--to", "2025-09-08").Expect(0)
 	p.expect("select string_agg(note, ' ' order by note) from products", "2025-09-06>07 2025-09-07>08 2025-09-08>09 2026-09-06>07")
+}
+
+func TestKeepInMinutesGetsANote(t *testing.T) {
+	p := newProject(t, "keep: 6m\n"+fmt.Sprintf(notesAPI, `start: {url: "${BASE}/"}`), http.NotFound)
+	p.do("lint").Expect(0, ":1: note", "6 minutes", "180d")
+}
+
+func TestVariableStaysOneValue(t *testing.T) {
+	const start = `start: {url: "${BASE}/${TAG}/x?q=${Q}", body: '{"q": "${Q}"}'}`
+	p := newProject(t, fmt.Sprintf(notesAPI, start), func(w http.ResponseWriter, r *http.Request) {
+		var body struct{ Q string }
+		_ = json.NewDecoder(r.Body).Decode(&body)
+		serveNote(w, 1, r.URL.Path+" "+r.URL.Query().Get("q")+" "+body.Q)
+	}, "TAG=C# or F#?", "Q={1..3}")
+	p.passes()
+	p.expect("select note from products", "/C# or F#?/x {1..3} {1..3}")
+}
+
+func TestTimeLabelledZIsUTC(t *testing.T) {
+	const start = `start: {url: "${BASE}/?q=${last_loaded|%Y-%m-%dT%H:%M:%SZ},${date|%FT%TZ}"}`
+	p := newProject(t, "timezone: Asia/Tokyo\n"+strings.Replace(fmt.Sprintf(notesAPI, start), "key: id", "key: id, load: {mode: merge}", 1), func(w http.ResponseWriter, r *http.Request) {
+		serveNote(w, 1, r.FormValue("q"))
+	})
+	p.passes("--date", "2026-03-02")
+	p.expect("select note from products", "1970-01-01T00:00:00Z,2026-03-02T00:00:00Z")
 }
