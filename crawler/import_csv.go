@@ -71,11 +71,14 @@ func (source *importer) readRecords(content io.Reader, add func(importedRow) err
 		holdsJSON[column] = i >= 0 && (t.Fields[i].List || t.Fields[i].Kind == items.JSON)
 	}
 	var object []byte
-	var held importedRow // each row waits for the next, since only the last can be a total
+	var totals sheet.Totals
+	var held importedRow // each row waits for the next, which helps to tell a total
+	var heldCells []string
 	for {
 		cells, line, err := reader.Next()
 		atEnd := errors.Is(err, io.EOF)
-		if held.total = held.total && atEnd; held.json != "" && (err == nil || atEnd) {
+		if heldCells != nil && (err == nil || atEnd) {
+			held.total = totals.Is(heldCells, cells)
 			err = add(held)
 		}
 		if atEnd && errors.Is(err, io.EOF) {
@@ -98,7 +101,7 @@ func (source *importer) readRecords(content io.Reader, add func(importedRow) err
 				object = items.TextValue(cell).AppendJSON(object)
 			}
 		}
-		held = importedRow{string(append(object, '}')), "line=" + strconv.Itoa(line), reader.Separator == ';', sheet.IsTotal(cells)}
+		held, heldCells = importedRow{json: string(append(object, '}')), place: "line=" + strconv.Itoa(line), semicolon: reader.Separator == ';'}, cells
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	FromJSON                        // the source of any other JSON value; a field's format does not apply
 	FromSemicolonFile               // a cell of a CSV file that may use the decimal comma
 	FromCommaPage                   // the text of a page in a language that writes the decimal comma
+	FromDoubtfulPrice               // a number cut out of a price that has two readings, such as 1.299 €
 )
 
 // Match is one piece of text that was found for a field.
@@ -69,16 +70,27 @@ func CleanText(text string) string {
 }
 
 func newTimeConverter(field Field, zone *time.Location) (converter, error) {
-	read, err := parseTimeFormat(field.Kind, field.Format, zone)
+	skipsWeekday := field.Months != nil && weekdayDirective.MatchString(field.Format) // months gives no names for the days
+	format := field.Format
+	if skipsWeekday {
+		format = weekdayDirective.ReplaceAllString(format, "")
+	}
+	read, err := parseTimeFormat(field.Kind, format, zone)
 	if field.Months != nil && len(field.Months) != 12 {
 		err = fmt.Errorf("months has %d names, not 12", len(field.Months))
 	}
 	return func(match Match) (Value, error) {
 		text := strings.TrimSpace(match.Text)
+		if skipsWeekday {
+			text = firstWord.ReplaceAllString(text, "")
+		}
 		if field.Months != nil {
-			text = inEnglish(text, field.Months, strings.Contains(field.Format, "%b"))
+			text = inEnglish(text, field.Months, format)
 		}
 		t, err := read(text)
+		if errors.Is(err, errUnfit) {
+			err = unfitError(field)
+		}
 		if err != nil && match.Origin == FromJSON {
 			// A Go struct's or MongoDB's time is exact, whatever the format says.
 			if exact, exactErr := time.Parse(time.RFC3339, match.Text); exactErr == nil {
@@ -94,6 +106,8 @@ func newTimeConverter(field Field, zone *time.Location) (converter, error) {
 			t = t.UTC()
 		}
 		switch year := t.Year(); {
+		case year > 9999 && format == "unix":
+			return Value{}, errors.New("is after the year 9999; if it counts milliseconds, set format to unix_ms")
 		case year < 1 || year > 9999:
 			return Value{}, errors.New("is outside the years 1 to 9999")
 		case field.Kind == Date:

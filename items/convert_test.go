@@ -76,6 +76,14 @@ func TestConversion(t *testing.T) {
 			"18 Oct 2018 10:00 -0500": "2018-10-18T15:00:00Z", "18 Oct 2018 10:00 GMT-05:00": "2018-10-18T15:00:00Z", "18 Oct 2018 10:00+12:00": "2018-10-17T22:00:00Z",
 		}},
 		{kind: items.Date, cases: map[string]string{"18 October 2018 10:00-12:00": "2018-10-18"}},
+		{kind: items.DateTime, format: "unix", cases: map[string]string{"1772618400000": "!unix_ms"}},
+		{kind: items.DateTime, format: "%Y-%m-%dT%H:%M:%SZ", cases: map[string]string{"2026-07-04T10:00:00Z": "2026-07-04T10:00:00Z"}},
+		{kind: items.DateTime, format: "%F %R (GMT)", cases: map[string]string{"2026-07-04 10:00 (GMT)": "2026-07-04T10:00:00Z"}},
+		{kind: items.DateTime, format: "%F %H:%MUTC", cases: map[string]string{"2026-07-04 10:00UTC": "2026-07-04T10:00:00Z"}},
+		{kind: items.DateTime, format: "Z dnia %F %R Zeit", cases: map[string]string{"Z dnia 2026-07-04 10:00 Zeit": "2026-07-04T02:00:00Z"}},
+		{kind: items.DateTime, format: "%F %I:%M %p", cases: map[string]string{"2026-07-04 01:10 pm": "2026-07-04T05:10:00Z", "2026-07-04 01:10 PM": "2026-07-04T05:10:00Z"}},
+		{kind: items.DateTime, cases: map[string]string{"Wed, 04 Mar 26 10:00:00 +0000": "2026-03-04T10:00:00Z", "04 Mar 26 10:00": "!%d %b %y", "4 Sept. 2026": "2026-09-03T16:00:00Z"}},
+		{kind: items.Decimal, cases: map[string]string{"TOP 10": notNumber, "ALL 5": notNumber, "99¢": notNumber, "99 ￠": notNumber, "500 ALL": "500", "TRY 10": "10"}},
 		{kind: items.Bool, cases: map[string]string{"TRUE": "true", "no": "false", "0": "false", "maybe": "!neither"}},
 		{kind: items.Bool, format: "Ja/Nein", cases: map[string]string{"ja": "true", "NEIN": "false", "no": "!neither"}},
 		{kind: items.Date, cases: map[string]string{
@@ -90,7 +98,7 @@ func TestConversion(t *testing.T) {
 			"March 4, 2026 at 8:00 pm": "2026-03-04T12:00:00Z", "2026年3月4日 08:00": "2026-03-04T00:00:00Z", "2026-03-04 08:00 IST": misread, "3/4/2026 8:00": misread,
 		}},
 		{kind: items.DateTime, format: "%d.%m.%Y %H:%M", cases: map[string]string{"04.03.2026 08:00": "2026-03-04T00:00:00Z"}},
-		{kind: items.DateTime, format: "unix_ms", cases: map[string]string{"1500": "1970-01-01T00:00:01.5Z", "9e99": notNumber}},
+		{kind: items.DateTime, format: "unix_ms", cases: map[string]string{"1500": "1970-01-01T00:00:01.5Z", "1772618400": "!seconds", "1728000000": "1970-01-21T00:00:00Z", "1772618400000": "2026-03-04T10:00:00Z", "9e99": notNumber}},
 		{kind: items.DateTime, origin: items.FromJSON, cases: map[string]string{"1772582400": "!unix"}},
 		{kind: items.String, cases: map[string]string{"": "", " a\x00b\xff": " ab\ufffd"}},
 		{kind: items.JSON, cases: map[string]string{`{ "b": 1.50, "a": "\u0000\\u0000\ud800" }`: `{"b":1.50,"a":"\\u0000` + "\ufffd\"}", "null": "NULL", "{": "!valid JSON"}},
@@ -111,12 +119,24 @@ func TestMonthNames(t *testing.T) {
 	months := strings.Fields("janvier février mars avril mai juin juillet août septembre octobre novembre décembre")
 	for format, cases := range map[string]map[string]string{
 		"":            {"3 Août 2026": "2026-08-03", "3 juil. 2026": "2026-07-03", "3 jui 2026": "! "},
+		"%d %B %Y":    {"4 juil. 2026": "2026-07-04", "4 jui 2026": `! "4 jui 2026" does not fit the format "%d %B %Y", or its month`},
+		"%d %b. %Y":   {"4 juil. 2026": "2026-07-04"},
+		"%a %d %b %Y": {"mar. 3 mars 2026": "2026-03-03", "mardi 3 mars 2026": "2026-03-03"},
 		"le %d %b %Y": {"le 3 février 2026": "2026-02-03"},
 	} {
 		for text, want := range cases {
 			if got := outcome(fieldValidator(t, items.Field{Kind: items.Date, Format: format, Months: months}), items.Match{Text: text}); !strings.HasPrefix(got, want) {
 				t.Errorf("%q gave %q, want %q", text, got, want)
 			}
+		}
+	}
+}
+
+func TestMonthThatStartsAnother(t *testing.T) {
+	v := fieldValidator(t, items.Field{Kind: items.Date, Format: "%d. %B %Y", Months: strings.Fields("leden únor březen duben květen červen červenec srpen září říjen listopad prosinec")})
+	for text, want := range map[string]string{"4. červen 2026": "2026-06-04", "4. červenec 2026": "2026-07-04", "4. čer 2026": "! "} {
+		if got := outcome(v, items.Match{Text: text}); !strings.HasPrefix(got, want) {
+			t.Errorf("%q gave %q, want %q", text, got, want)
 		}
 	}
 }
@@ -166,6 +186,8 @@ func TestGarbled(t *testing.T) {
 		"Ã–l": true, "Å›wiat": true, "Ä°zmir": true, "ÄŒR": true, "Å’uvre": true, "È™i": true, "5 Î©": true, "Î²": true, "Ð°": true, "20Ç°C": true,
 		"“IRMÃ”": false, "AMANHÃ…": false, "MAÇÃ\u00a0VERDE": false, "A IRMÃ DELE": false, "CHÂTEAU": false, "Âge": false, "«\u00a0ÉTÉ\u00a0»": false, "É…": false, "”PÅ”": false, "Å\u00a0være": false,
 		"Ä\u00adgypten": false, "UMEÅ’s": false, "A–Ö»": false, "Ä–Ö": false, "Úžasný": false, "20 Å²": false, "20°C": false, "«Ñ»": false,
+		"Ïðèâåò ìèð": true, "Ñìàðòôîí Samsung": true, "ÊáëçìÝñá": true, "РџСЂРёРІРµС‚": true, "ΞΊΞ±Ξ»Ξ·": true,
+		"Привет": false, "Сірі Ріки": false, "«С» і «Р»": false, "ΟΞΟΣ": false, "óþýð": false, "jäääär": false, "ÄÖÜäöüß": false, "áéíóúñ": false, "àáâãäå": false,
 		"café": false, "naïve 資料": false, "„Fuß“": false, "«\u00a0café\u00a0»": false, "VÝŠKA": false, "SÃO PAULO": false, "Ã": false, "NESTLÉ®": false,
 	} {
 		if got := items.ListValue([]items.Value{items.TextValue(text)}).Garbled(); got != want {

@@ -15,12 +15,12 @@ const (
 	innocentFollowers = "’‘”“»«›‹…–—•·°®©™²³¹´\u00a0\u00ad" + followingLetters
 )
 
-// Garbled reports whether the value holds U+FFFD, or UTF-8 that was read as Latin-1.
+// Garbled reports whether the value holds U+FFFD, or text that was read in the wrong charset.
 func (v Value) Garbled() bool {
 	if v.form == listForm {
 		return slices.ContainsFunc(v.list, Value.Garbled)
 	}
-	if strings.Contains(v.text, "\ufffd") {
+	if strings.Contains(v.text, "\ufffd") || cyrillic.holdsUTF8(v.text) || greek.holdsUTF8(v.text) {
 		return true
 	}
 	// Every first byte of a UTF-8 sequence reads as a letter from Â to ô, and all of those start with 0xC3.
@@ -31,6 +31,9 @@ func (v Value) Garbled() bool {
 		}
 		at += skip
 		before, _ := utf8.DecodeLastRuneInString(v.text[:at])
+		if !unicode.IsLetter(before) && startsWithOtherScript(v.text[at:]) {
+			return true
+		}
 		letters := misreadCharacter(v.text[at:])
 		if letters == "" {
 			if lostItsSpace(before, v.text[at:]) {
@@ -44,6 +47,52 @@ func (v Value) Garbled() bool {
 		}
 		previousEnd = at + len(letters)
 	}
+}
+
+// script is a single-byte charset, and what it shows for the two bytes with which its letters start in UTF-8.
+type script struct {
+	charset *charmap.Charmap
+	leads   [2]string
+}
+
+var cyrillic, greek = script{charmap.Windows1251, [2]string{"Р", "С"}}, script{charmap.Windows1253, [2]string{"Ξ", "Ο"}}
+
+// holdsUTF8 reports whether text has three letters in a row that were UTF-8, as in РџСЂРё.
+func (s script) holdsUTF8(text string) bool {
+	for {
+		at := strings.Index(text, s.leads[0])
+		if at < 0 {
+			return false
+		}
+		text = text[at:]
+		for letters := 1; strings.HasPrefix(text, s.leads[0]) || strings.HasPrefix(text, s.leads[1]); letters++ {
+			text = text[len(s.leads[0]):]
+			second, size := utf8.DecodeRuneInString(text)
+			if b, ok := s.charset.EncodeRune(second); !ok || utf8.RuneStart(b) {
+				break
+			} else if letters == 3 {
+				return true
+			}
+			text = text[size:]
+		}
+	}
+}
+
+// The letters from À to ÿ that may stand together in a word of one language, or in a list of its letters.
+var alphabets = []string{"áéíóúýþæöðø", "äöüßåæøõé", "àâæçéèêëîïôùûüÿ", "áàâãçéêíóôõúüñ", "àáèéìíòóùú"}
+
+// startsWithOtherScript reports whether the first word is Cyrillic, Greek, Hebrew or Arabic in a single-byte charset that
+// was read as Latin-1, as Ïðèâåò is: it has only accented letters, which no one language has, and is no list of them in order.
+func startsWithOtherScript(text string) bool {
+	const leastLetters = 5
+	rest := strings.TrimLeftFunc(text, func(r rune) bool { return r >= 'À' && r <= 'ÿ' })
+	word := text[:len(text)-len(rest)]
+	if after, _ := utf8.DecodeRuneInString(rest); len(word) < leastLetters*len("À") || unicode.IsLetter(after) {
+		return false
+	}
+	lower := strings.ToLower(word)
+	return !slices.IsSorted([]rune(word)) && !slices.IsSorted([]rune(lower)) &&
+		!slices.ContainsFunc(alphabets, func(letters string) bool { return strings.Trim(lower, letters) == "" })
 }
 
 // couldBeMeant reports whether letters, which are also one misread character, occur in good text between these neighbours.

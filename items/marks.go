@@ -22,7 +22,7 @@ const (
 // Mark returns what a match tells of the field at a position. It is NoMark unless that is a number without a format.
 func (v *Validator) Mark(field int, match Match) Mark {
 	f := &v.fields[field]
-	if f.Kind != Int && f.Kind != Float && f.Kind != Decimal || f.Format != "" || match.Origin == FromJSON {
+	if !f.Kind.IsNumber() || f.Format != "" || match.Origin == FromJSON {
 		return NoMark
 	}
 	return markOf(match.Text)
@@ -71,7 +71,7 @@ func hasTwoReadings(match Match, kind Kind) bool {
 		return true
 	case kind == Int: // 1,299 is whole in one reading only, but 1.000 is in both
 		return !hasComma
-	case match.Origin == FromCommaPage:
+	case match.Origin == FromCommaPage, match.Origin == FromDoubtfulPrice:
 		return true
 	case hasComma:
 		return decimalCommaCurrency.MatchString(text)

@@ -118,14 +118,15 @@ func trimCurrency(text string) string {
 			return strings.TrimSpace(rest)
 		}
 	}
-	inSign := func(r rune) bool { return r >= 'A' && r <= 'Z' || unicode.Is(unicode.Sc, r) }
+	inSign := func(r rune) bool { return r >= 'A' && r <= 'Z' || unicode.Is(unicode.Sc, r) && r != '¢' && r != '₥' } // 99¢ is not 99
 	isSign := func(word string) bool {
 		if letters := strings.TrimRightFunc(word, func(r rune) bool { return unicode.Is(unicode.Sc, r) }); letters != word {
 			// "5K€" and "2M$" are not 5 and 2.
 			return letters == "" || len(letters) <= 3 && strings.HasPrefix(text, word)
 		}
 		_, err := currency.ParseISO(word)
-		return err == nil
+		isEnglish := (word == "TOP" || word == "ALL" || word == "CUP") && strings.HasPrefix(text, word) // TOP 10
+		return err == nil && !isEnglish
 	}
 	if rest := strings.TrimLeftFunc(text, inSign); rest != text && isSign(text[:len(text)-len(rest)]) {
 		return strings.TrimSpace(rest)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +16,26 @@ import (
 )
 
 var errNotTime = errors.New(`is not a date or time that is known; say how to read it with format, such as "%d %B %Y"`)
+
+// errUnfit stands for the error that unfitError words.
+var errUnfit = errors.New("does not fit the format")
+
+func unfitError(field Field) error {
+	switch {
+	case !strings.Contains(strings.ToLower(field.Format), "%b"):
+		return fmt.Errorf("%w %q", errUnfit, field.Format)
+	case field.Months != nil:
+		return fmt.Errorf("%w %q, or its month is not spelt as in months", errUnfit, field.Format)
+	}
+	return fmt.Errorf("%w %q; month names that are not English need months", errUnfit, field.Format)
+}
+
+var (
+	literalUTC       = regexp.MustCompile(`%-?[HMSLfNTRXp] ?Z\b|(?:^|%-?\pL|[^%\pL])(?:UTC|GMT)\b`)
+	halfOfDay        = regexp.MustCompile(`(?i)[ap]m\b`)
+	weekdayDirective = regexp.MustCompile(`^%[Aa][., ]*`)
+	firstWord        = regexp.MustCompile(`^[\pL\pM-]+[., ]*`)
+)
 
 // timeReader reads one way of writing a time.
 type timeReader func(text string) (time.Time, error)
@@ -38,8 +59,8 @@ func InZone(wall time.Time, zone *time.Location) time.Time {
 
 func parseTimeFormat(kind Kind, format string, zone *time.Location) (timeReader, error) {
 	wallZone := zone
-	if kind == Date {
-		wallZone = time.UTC // the day stays as written, whatever the clocks did on it
+	if kind == Date || literalUTC.MatchString(format) {
+		wallZone = time.UTC // a date stays as written, whatever the clocks did on it
 	}
 	switch format {
 	case "":
@@ -64,11 +85,12 @@ func parseTimeFormat(kind Kind, format string, zone *time.Location) (timeReader,
 	hasOffset := strings.Contains(format, "%z") || strings.Contains(format, "%:z")
 	return func(text string) (time.Time, error) {
 		t, err := strftime.Parse(format, text)
+		if err != nil { // %p and %P each take one letter case only
+			t, err = strftime.Parse(strings.ReplaceAll(format, "%P", "%p"), halfOfDay.ReplaceAllStringFunc(text, strings.ToUpper))
+		}
 		switch {
-		case err != nil && strings.Contains(strings.ToLower(format), "%b"):
-			return t, fmt.Errorf("does not fit the format %q; month names that are not English need months", format)
 		case err != nil:
-			return t, fmt.Errorf("does not fit the format %q", format)
+			return t, errUnfit
 		case hasOffset:
 			return t, nil
 		}
@@ -85,6 +107,13 @@ func unixReader(shift int32, zone *time.Location) timeReader {
 		count, err := decimal.NewFromString(text)
 		if err != nil || !count.Shift(shift).BigInt().IsInt64() {
 			return time.Time{}, errNotNumber
+		}
+		// As milliseconds these are early in 1970. A true date of those weeks falls on a quarter of an hour.
+		const leastSeconds, mostSeconds, quarterHour = 1e8, 1e10, 15 * 60 * 1000
+		if shift == 3 {
+			if n := count.IntPart(); n >= leastSeconds && n < mostSeconds && n%quarterHour != 0 {
+				return time.Time{}, errors.New("looks like seconds, not milliseconds; set format to unix")
+			}
 		}
 		return time.UnixMicro(count.Shift(shift).IntPart()).In(zone), nil
 	}
@@ -111,7 +140,7 @@ var patterns = sync.OnceValue(func() timePatterns {
 		yearFirst: regexp.MustCompile(`^\d{4}-`),
 		weekday:   regexp.MustCompile(`(?i)^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.? `),
 		ordinal:   regexp.MustCompile(`(?i)(\d)(?:st|nd|rd|th)\b|([a-z]{3})\.`),
-		dayFirst:  regexp.MustCompile(`^\d\d?([-/. ])(\d\d?|[A-Za-z]+)[-/. ]\d\d(\d\d)?$`),
+		dayFirst:  regexp.MustCompile(`^\d\d?([-/. ])(?:\d\d?[-/. ]\d\d(?:\d\d)?|([A-Za-z]+)[-/. ]\d\d)$`),
 	}
 })
 
@@ -131,10 +160,11 @@ func readAnyTime(kind Kind, text string, zone *time.Location) (time.Time, error)
 	p := patterns()
 	day := strings.Join(strings.Fields(strings.ReplaceAll(text, ", ", " ")), " ")
 	day = p.ordinal.ReplaceAllString(p.weekday.ReplaceAllString(day, ""), "$1$2")
+	day = strings.Replace(day, "Sept ", "Sep ", 1)
 	if kind == DateTime && mayBeRange(day) {
 		return time.Time{}, errors.New("could be a range of times; keep one of them with regex, or if the end is an offset say so with a format that has %:z")
 	}
-	day, clock, clockLayout, err := cutClock(day)
+	day, clock, clockLayout, err := cutClock(day, zone)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -145,7 +175,12 @@ func readAnyTime(kind Kind, text string, zone *time.Location) (time.Time, error)
 			return InZone(t, zone), nil
 		}
 	}
-	if match := p.dayFirst.FindStringSubmatch(day); match != nil {
+	if t, err := time.Parse("2 Jan 06"+clockLayout, day+clock); err == nil && strings.HasSuffix(clockLayout, offsetLayout) { // RFC 822
+		return t, nil
+	}
+	if match := p.dayFirst.FindStringSubmatch(day); match != nil && match[2] != "" {
+		return time.Time{}, fmt.Errorf(`could be misread; say how with format, such as "%%d%s%%b%[1]s%%y"`, match[1])
+	} else if match != nil {
 		return time.Time{}, fmt.Errorf(`could be misread; say how with format, such as "%%d%s%%m%[1]s%%Y" or "%%m%[1]s%%d%[1]s%%Y"`, match[1])
 	}
 	return time.Time{}, errNotTime
@@ -174,8 +209,18 @@ func mayBeRange(text string) bool {
 	return true
 }
 
+// Where people use one of the names in zoneOffsets for their own time.
+var ownZoneNames = map[string][]string{
+	"PST": {"Asia/Manila", "Asia/Karachi"}, "MST": {"Asia/Kuala_Lumpur", "Asia/Kuching"}, "CDT": {"America/Havana", "Cuba"},
+	"EST": {"Australia/"}, "EDT": {"Australia/"},
+}
+
+func hasOwnMeaning(name string, zone *time.Location) bool {
+	return slices.ContainsFunc(ownZoneNames[name], func(place string) bool { return strings.HasPrefix(zone.String(), place) })
+}
+
 // cutClock splits off the time of day, rewritten to fit the layout that it returns.
-func cutClock(text string) (day, clock, layout string, err error) {
+func cutClock(text string, zone *time.Location) (day, clock, layout string, err error) {
 	match := patterns().clock.FindStringSubmatch(text)
 	if match == nil {
 		return text, "", "", nil
@@ -193,7 +238,7 @@ func cutClock(text string) (day, clock, layout string, err error) {
 		clock, layout = clock+strings.ToUpper(half), layout+"PM"
 	}
 	offset, known := zoneOffsets[strings.ToUpper(zoneName)]
-	if zoneName != "" && !known {
+	if zoneName != "" && (!known || hasOwnMeaning(strings.ToUpper(zoneName), zone)) {
 		return "", "", "", fmt.Errorf("has the zone name %s, which could be misread; write it into format, and set timezone", zoneName)
 	}
 	if offsetHours != "" {
@@ -205,23 +250,32 @@ func cutClock(text string) (day, clock, layout string, err error) {
 	return day, clock, layout, nil
 }
 
-var word = regexp.MustCompile(`[\pL\pM]+`)
+var word = regexp.MustCompile(`[\pL\pM]+\.?`)
 
-// inEnglish translates each month name, or its start if no other month starts so.
-func inEnglish(text string, months []string, short bool) string {
-	return word.ReplaceAllStringFunc(text, func(found string) string {
+// inEnglish translates each month name, or its start if no other month starts so, into what a format expects.
+func inEnglish(text string, months []string, format string) string {
+	point := ""
+	if strings.Contains(format, "%b.") || strings.Contains(format, "%B.") {
+		point = "."
+	}
+	return word.ReplaceAllStringFunc(text, func(written string) string {
+		found := strings.TrimSuffix(written, ".")
 		var fitting []string
 		for n, month := range months {
-			if strings.EqualFold(month, found) || utf8.RuneCountInString(found) >= 3 && strings.HasPrefix(strings.ToLower(month), strings.ToLower(found)) {
+			if strings.EqualFold(strings.TrimSuffix(month, "."), found) { // červen is whole, though červenec starts so
+				fitting = []string{time.Month(n + 1).String()}
+				break
+			}
+			if utf8.RuneCountInString(found) >= 3 && strings.HasPrefix(strings.ToLower(month), strings.ToLower(found)) {
 				fitting = append(fitting, time.Month(n+1).String())
 			}
 		}
 		switch {
 		case len(fitting) != 1:
-			return found
-		case short:
-			return fitting[0][:3]
+			return written
+		case strings.Contains(format, "%b"):
+			return fitting[0][:3] + point
 		}
-		return fitting[0]
+		return fitting[0] + point
 	})
 }

@@ -28,6 +28,9 @@ const (
 // Kinds lists every kind.
 var Kinds = []Kind{String, Int, Float, Decimal, Bool, Date, DateTime, URL, JSON}
 
+// IsNumber reports whether the kind is int, float or decimal.
+func (k Kind) IsNumber() bool { return k == Int || k == Float || k == Decimal }
+
 // form says how a Value is held. A URL is held as text.
 type form uint8
 

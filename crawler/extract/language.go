@@ -2,6 +2,7 @@ package extract
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -38,11 +39,19 @@ func ownLanguage(element *html.Node) string {
 	return cmp.Or(inXML, inHTML)
 }
 
+// Tags for which x/text has no number format, and countries that pages name in place of their language.
+var otherCommaLanguages = strings.Fields("no nor sh cnr mo in oc sc co an ia jv su ku tt ba cv tg crh kaa wa li bar  cz dk gr ua vn rs at by kz")
+
 func writesDecimalComma(name string) bool {
 	if name == "" {
 		return false
 	}
-	tag, err := language.Parse(strings.TrimSpace(name))
+	name, _, _ = strings.Cut(strings.ToLower(strings.TrimSpace(name)), ",") // the first of several
+	name, _, _ = strings.Cut(name, ".")                                     // de_DE.UTF-8
+	if base, _, _ := strings.Cut(strings.ReplaceAll(name, "_", "-"), "-"); slices.Contains(otherCommaLanguages, base) {
+		return true
+	}
+	tag, err := language.Parse(name)
 	return err == nil && strings.Contains(message.NewPrinter(tag).Sprint(0.5), ",")
 }
 

@@ -94,6 +94,8 @@ func (q *Query) Find(in Node, field items.Raw) (found items.Raw, matched bool) {
 		found, refused = q.findInJSON(in, field)
 	case in.page.hasXMLBase && q.use.isURL() && q.onMarkup && q.Join == nil:
 		found = q.findUnderXMLBase(in)
+	case q.use.isNumber() && q.onMarkup && q.Attr == "" && q.Join == nil:
+		found = q.findNumbers(in)
 	default:
 		// A lone text has no nth element, so there index counts the regex's matches.
 		found = q.applySteps(q.texts(in, field), q.regex != nil && !q.onMarkup && len(field) <= 1)
@@ -191,13 +193,16 @@ func AppendJSON(found items.Raw, value gjson.Result, spread Arrays) items.Raw {
 	return found
 }
 
+func (q *Query) needsFirstOnly() bool {
+	return q.use.single() && q.Index == nil && q.Join == nil && q.regex == nil && q.json == nil && q.Func == nil
+}
+
 // texts returns the text of every source but a JSON row.
 func (q *Query) texts(in Node, field items.Raw) items.Raw {
 	var found items.Raw
 	switch {
 	case q.onMarkup:
-		firstOnly := q.use.single() && q.Index == nil && q.Join == nil && q.regex == nil && q.json == nil && q.Func == nil
-		for _, hit := range q.hits(in, firstOnly) {
+		for _, hit := range q.hits(in, q.needsFirstOnly()) {
 			found = q.appendMatch(found, in.page, hit)
 		}
 	case q.From == FromURL:
@@ -219,7 +224,8 @@ func (q *Query) texts(in Node, field items.Raw) items.Raw {
 }
 
 // applyRegex keeps the first match in each text, or all of them if that is asked for or the use needs it.
-func (q *Query) applyRegex(texts items.Raw, all bool) items.Raw {
+// seams are the texts' digitSeams.
+func (q *Query) applyRegex(texts items.Raw, all bool, seams ...string) items.Raw {
 	if q.regex == nil {
 		return texts
 	}
@@ -230,8 +236,8 @@ func (q *Query) applyRegex(texts items.Raw, all bool) items.Raw {
 	}
 	group := min(1, q.regex.NumSubexp())
 	for _, match := range texts {
-		part := items.Match{Refusal: match.Refusal}
 		for _, at := range q.regex.FindAllStringSubmatchIndex(match.Text, most) {
+			part := items.Match{Refusal: match.Refusal}
 			switch {
 			case q.Replace != nil:
 				part.Text = q.replacement.expand(match.Text, at, q.use.isURL())
@@ -241,6 +247,9 @@ func (q *Query) applyRegex(texts items.Raw, all bool) items.Raw {
 				if part.Text = match.Text[at[2*group]:at[2*group+1]]; match.Origin == items.FromCommaPage {
 					part.Origin = match.Origin
 				}
+			}
+			if q.use.isNumber() {
+				part = q.judgeNumber(part, match.Text, at, seams)
 			}
 			found = append(found, part)
 		}

@@ -57,13 +57,15 @@ type Use int
 
 // The uses.
 const (
-	One   Use = iota // a field: the first match
-	Whole            // a json field: the first match, even if it is an array
-	List             // a list field: every match
-	Links            // every match; of an element, its href
-	Rows             // the elements themselves
-	URL              // a url field: the first match
-	URLs             // a list of urls: every match
+	One     Use = iota // a field: the first match
+	Whole              // a json field: the first match, even if it is an array
+	List               // a list field: every match
+	Links              // every match; of an element, its href
+	Rows               // the elements themselves
+	URL                // a url field: the first match
+	URLs               // a list of urls: every match
+	Number             // a number field: the first match
+	Numbers            // a list of numbers: every match
 )
 
 // UseFor returns the use of a selector that fills a field, which is nil if no item declares it.
@@ -75,6 +77,10 @@ func UseFor(field *items.Field) Use {
 		return URLs
 	case field.Kind == items.URL:
 		return URL
+	case field.Kind.IsNumber() && field.List:
+		return Numbers
+	case field.Kind.IsNumber():
+		return Number
 	case field.List:
 		return List
 	case field.Kind == items.JSON:
@@ -83,9 +89,10 @@ func UseFor(field *items.Field) Use {
 	return One
 }
 
-func (u Use) single() bool { return u == One || u == Whole || u == URL }
-func (u Use) isList() bool { return u == List || u == URLs }
-func (u Use) isURL() bool  { return u == Links || u == URL || u == URLs }
+func (u Use) single() bool   { return u == One || u == Whole || u == URL || u == Number }
+func (u Use) isList() bool   { return u == List || u == URLs || u == Numbers }
+func (u Use) isNumber() bool { return u == Number || u == Numbers }
+func (u Use) isURL() bool    { return u == Links || u == URL || u == URLs }
 
 // Query is a compiled Selector. It is safe for concurrent use.
 type Query struct {

@@ -188,7 +188,7 @@ func TestXMLBase(t *testing.T) {
 
 func TestPagesThatWriteTheDecimalComma(t *testing.T) {
 	for start, want := range map[string]bool{
-		"<html lang=de>": true, "<html lang=pt_BR>": true, "<body lang=vi>": true, "<meta http-equiv=Content-Language content=fr>": true,
+		"<html lang=de>": true, "<html lang=no>": true, "<html lang=no-NO>": true, "<html lang=cz>": true, "<html lang=de_DE.UTF-8>": true, "<html lang=deu>": true, "<html lang=pt_BR>": true, "<body lang=vi>": true, "<meta http-equiv=Content-Language content=fr>": true,
 		"<html lang=en>": false, "<html lang=de-CH>": false, "<html lang=es-MX>": false, "<html lang='{{ lang }}'>": false, "": false,
 	} {
 		root := parse(t, "text/html", start+"<p data-n=1.299>ab 1.299").Root()
@@ -196,6 +196,27 @@ func TestPagesThatWriteTheDecimalComma(t *testing.T) {
 		attribute, _ := compile(t, selector{CSS: "p", Attr: "data-n"}, extract.One).Find(root, nil)
 		if (text[0].Origin == items.FromCommaPage) != want || attribute[0].Origin != items.FromText {
 			t.Errorf("%s gave %v and %v", start, text, attribute)
+		}
+	}
+}
+
+func TestNumbersAreNeitherJoinedNorCut(t *testing.T) {
+	v, _ := items.NewValidator(&items.Type{Name: "t", Fields: []items.Field{{Name: "x", Kind: items.Decimal}}}, items.Options{})
+	const joined, cut, misread = "two elements", "only a part", "could be misread"
+	for _, c := range [][3]string{ // markup, regex, the value or part of the refusal
+		{"<del>120</del> <ins>100</ins>", "", joined}, {"<div>120</div><div>100</div>", "", joined}, {"<span>$19</span><span>99</span>", "", joined},
+		{"19<small>99</small>", `\d+`, joined}, {"120<br>100", "", joined}, {"<b>120</b><script>x</script><b>100</b>", "", joined},
+		{"1 234", "", "1234"}, {"<b>1</b>,299", "", "1299"}, {"1<i>&nbsp;</i>234", "", "1234"}, {"1<!-- -->234", "", "1234"}, {"<b>19.</b><b>99</b>", "", "19.99"},
+		{"<del>120</del> <ins>100</ins>", `\d+$`, "100"}, {"<del>120</del> <ins>100</ins>", `\d+`, "120"},
+		{"$1,299.00", `[\d.]+`, cut}, {"1 299,00 €", `[\d,]+`, cut}, {"1,299 reviews", `(\d+) reviews`, cut}, {"4.5 12 votes", `\d+`, cut}, {"1'299", `\d+`, cut},
+		{"$1,299.00", `\d[\d.,]*`, "1299"}, {"$1,299.00", `[\d,]+`, "1299"}, {"4.5", `(\d+)\.`, "4"}, {"04.03.2026", `\d+$`, "2026"}, {"20260304", `\d{4}`, "2026"},
+		{"1,2,3", `\d+`, "1"}, {"4.5 120 reviews", `(\d+) reviews`, "120"}, {"5, 6", `\d+`, "5"},
+		{"Preis: 1.299 €*", `[\d.,]+`, misread}, {"ab EUR 1.299", `[\d.,]+`, misread}, {"1,659 €/l", `([\d.,]+) €`, misread},
+		{"from $1,299", `[\d.,]+`, "1299"}, {"about 3.141 kg", `[\d.,]+`, "3.141"},
+	} {
+		found, _ := compile(t, selector{CSS: "main", Regex: c[1]}, extract.Number).Find(parse(t, "text/html; charset=utf-8", "<main>"+c[0]).Root(), nil)
+		if row, failures := v.Row([]items.Raw{found}); row[0].String() != c[2] && (failures == nil || !strings.Contains(c[2], " ") || !strings.Contains(failures[0].Message, c[2])) {
+			t.Errorf("%q gave %s, %v", c, row[0], failures)
 		}
 	}
 }

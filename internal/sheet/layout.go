@@ -126,7 +126,7 @@ func titleCount(rows []row) int {
 	usual := later[len(later)/2]
 	titles := 0
 	for i := 0; i < min(len(rows)-1, maxTitles) && widths[i] < usual; i++ {
-		filled := len(slices.DeleteFunc(slices.Clone(rows[i].cells), isBlank))
+		filled := filledCount(rows[i].cells)
 		if titles == i && filled <= usual/2 || rows[i+1].line > rows[i].line+rows[i].lines && widths[i+1] >= usual {
 			titles = i + 1
 		}

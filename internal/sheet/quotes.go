@@ -30,7 +30,7 @@ func (w *quoteWatch) swallowsRows(cells []string, column int) bool {
 // looksLikeRows reports whether most of a cell's lines, without its quotes, would be as wide as the header and have numbers where this row has.
 func (w *quoteWatch) looksLikeRows(cells []string, column int) bool {
 	lines := strings.Split(cells[column], "\n")
-	filled := len(slices.DeleteFunc(slices.Clone(lines), isBlank))
+	filled := filledCount(lines)
 	if w.width == 1 {
 		return filled == len(lines) && filled >= leastRowsOfOneColumn && !w.wraps[column]
 	}
@@ -68,6 +68,18 @@ func (w *quoteWatch) looksLikeRows(cells []string, column int) bool {
 func hasDigit(cell string) bool { return strings.ContainsAny(cell, "0123456789") }
 func isNumeric(cell string) bool {
 	return hasDigit(cell) && !strings.ContainsFunc(cell, unicode.IsLetter)
+}
+
+// plainCells splits a tab-separated line whose quotes are only text, as in 24" TV and "Weird Al" CD.
+// It returns nil if the line is not so wide, or if any quote could be meant to enclose a cell.
+func plainCells(line string, width int) []string {
+	cells := strings.Split(line, "\t")
+	if len(cells) != width || slices.ContainsFunc(cells, func(cell string) bool {
+		return strings.HasPrefix(cell, `"`) && (strings.Count(cell, `"`)%2 == 1 || strings.HasSuffix(strings.TrimSpace(cell), `"`))
+	}) {
+		return nil
+	}
+	return cells
 }
 
 // isAllQuoted reports whether a row took so many bytes that each of its cells had quotes, which is no accident.

@@ -5,6 +5,7 @@ package sheet
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -50,6 +51,7 @@ type Reader struct {
 	Separator  rune
 
 	lines     *lineReader
+	buffered  *bufio.Reader // which csv reads from, with no buffer of its own
 	csv       *csv.Reader
 	quotes    *quoteWatch // nil until the header is read
 	recoded   bool        // from an encoding other than UTF-8
@@ -81,7 +83,7 @@ func Open(source io.Reader, options Options) (*Reader, error) {
 		}
 	}
 	r.Separator, r.HeaderLine, r.line = found.separator, found.header.line, found.header.line-1
-	r.csv = newCSV(buffered, found.separator, found.spaced)
+	r.buffered, r.csv = buffered, newCSV(buffered, found.separator, found.spaced)
 	if r.written, _, err = r.read(); err != nil {
 		return nil, err
 	}
@@ -155,6 +157,10 @@ func (r *Reader) isHeader(cells []string) bool {
 func (r *Reader) read() (cells []string, line int, err error) {
 	start := r.csv.InputOffset()
 	r.lines.limit = r.lines.given + MaxRowBytes + sampleBytes
+	quotedLine, err := r.peekQuotedLine()
+	if err != nil {
+		return nil, 0, err
+	}
 	cells, err = r.csv.Read()
 	above := r.HeaderLine - 1
 	if len(cells) > 0 {
@@ -165,7 +171,13 @@ func (r *Reader) read() (cells []string, line int, err error) {
 		line = max(line, r.line+1)
 		return nil, line, &Error{line, fmt.Sprintf("the row is longer than %d MiB; look for a quote that is never closed", MaxRowBytes>>20)}
 	}
-	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+	bad, isBad := errors.AsType[*csv.ParseError](err)
+	if isBad && quotedLine != "" && bad.StartLine == bad.Line {
+		if cells = plainCells(quotedLine, len(r.written)); cells != nil {
+			line, isBad, err = bad.Line+above, false, nil
+		}
+	}
+	if isBad {
 		cause := `a quoted value is not closed where its cell ends; close it, and write a quote inside it as ""`
 		if errors.Is(bad, csv.ErrBareQuote) {
 			cause = `a value holds a quote but is not in quotes itself; write 5" as "5"""`
@@ -191,11 +203,31 @@ func (r *Reader) read() (cells []string, line int, err error) {
 	return cells, line, nil
 }
 
+// peekQuotedLine returns the next line of a tab-separated file, if it has a quote. Many programs write such files without quoting.
+func (r *Reader) peekQuotedLine() (string, error) {
+	if r.Separator != '\t' {
+		return "", nil
+	}
+	for _, size := range []int{r.buffered.Buffered(), sampleBytes} {
+		ahead, err := r.buffered.Peek(size)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		if line, _, whole := bytes.Cut(bytes.TrimLeft(ahead, "\n"), []byte("\n")); whole || err != nil {
+			if bytes.IndexByte(line, '"') < 0 {
+				break
+			}
+			return string(line), nil
+		}
+	}
+	return "", nil
+}
+
 // checkQuotes looks at a row that starts on a line and took so many bytes.
-func (r *Reader) checkQuotes(cells []string, line, bytes int) error {
+func (r *Reader) checkQuotes(cells []string, line, size int) error {
 	for i, cell := range cells {
 		breaks := strings.Count(cell, "\n")
-		if breaks > 0 && r.quotes != nil && !isAllQuoted(cells, bytes) && r.quotes.swallowsRows(cells, i) {
+		if breaks > 0 && r.quotes != nil && !isAllQuoted(cells, size) && r.quotes.swallowsRows(cells, i) {
 			return &Error{line, fmt.Sprintf("a quote here and one on line %d make one value of lines that look like rows; "+
 				"remove the two quotes or, if it is one value, put quotes around every cell of its row", line+breaks)}
 		}

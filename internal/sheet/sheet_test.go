@@ -160,6 +160,33 @@ func FuzzReader(f *testing.F) {
 	})
 }
 
+func TestQuotesAsTextBetweenTabs(t *testing.T) {
+	const rows = "\n\"Weird Al\" CD\t5\r\n24\" TV\t6\n\"a\tb\"\t7"
+	got, err := readAll(strings.NewReader("name\tn"+strings.Repeat(rows, 20_000)), sheet.Options{})
+	if len(got) != 60_001 || fmt.Sprint(got[59_998:]) != "[[\"Weird Al\" CD 5] [24\" TV 6] [a\tb 7]]" {
+		t.Errorf("got %d rows, %v", len(got), err)
+	}
+	for _, row := range []string{"\"a\"\t5\" x", "\"a\t5", "\"a\" b\t5\t6", "\"a\"\" b\t5", "\"a\" \t5"} {
+		if _, err := readAll(strings.NewReader("name\tn\nx\t1\n\n"+row+"\ny\t2\n"), sheet.Options{}); !strings.HasPrefix(fmt.Sprint(err), "line 4") {
+			t.Errorf("%q: got %v", row, err)
+		}
+	}
+}
+
+func TestTotalsAreToldFromData(t *testing.T) {
+	for _, text := range []string{ // * marks a total
+		"a,x,1|*Total,,1|b,y,2", "a,1|*Subtotal:,1|b,2|*Total,3", "a,1|*Total,1|Exported today,", "a,1|Total,5|b,2", "a,,1|Total,,5|b,x,2", "a,x,1|Total,Recall,9",
+	} {
+		var totals sheet.Totals
+		rows := append(strings.Split(text, "|"), "")
+		for i, row := range rows[:len(rows)-1] {
+			if cells, want := strings.CutPrefix(row, "*"); totals.Is(strings.Split(cells, ","), strings.Split(rows[i+1], ",")) != want {
+				t.Errorf("%s: row %d", text, i+1)
+			}
+		}
+	}
+}
+
 func TestStrayQuotesAreFound(t *testing.T) {
 	for _, pattern := range []string{"#,item #,9.99", "SKU-#;blue mug;1,50;", "#\tmug", "mug|#", "#, mug, 3", "mug,blue,small", "A#"} {
 		separator := regexp.MustCompile(`;|\t|\||, ?|$`).FindString(pattern)

@@ -67,6 +67,13 @@ func TestValuesThatAreRefused(t *testing.T) {
 		{"forints", valueInP, "decimal", "<p>2.490 Ft", format},
 		{"fuel", valueInP, "decimal", "<p>1,659 €", format},
 		{"German page", valueInP, "decimal", `<html lang="de"><p>1.299`, format},
+		{"Norwegian page", valueInP, "decimal", `<html lang="no"><p>1.299`, format},
+		{"regex drops the currency", "fields: {x: {css: p, regex: '[0-9.,]+'}}", "decimal", "<p>Preis: 1.299 €", format},
+		{"regex cuts a number", "fields: {x: {css: p, regex: '[0-9.]+'}}", "decimal", "<p>$1,299.00", "part of the number 1,299.00"},
+		{"two prices", "fields: {x: p}", "decimal", "<p><del>120</del> <ins>100</ins>", "two elements"},
+		{"cents", valueInP, "decimal", "<p>99¢", "not a number"},
+		{"seconds", valueInP, "{type: datetime, format: unix_ms}", "<p>1772618400", "looks like seconds"},
+		{"wrong charset", valueInP, "string", "<p>Ïðèâåò ìèð", "garbled"},
 		{"range of times", valueInP, "datetime", "<p>18 October 2018 10:00-12:00", "range of times"},
 		{"lazy image", "fields: {x: 'img::attr(src)'}", "url", `<img src="data:image/gif;base64,R0lGOD" data-src="/a.jpg">`, "data-src"},
 		{"unreadable JSON-LD", "fields: {x: {css: script, json: $.price, default: 0}}", "int", `<script>{"name": "A "B"", "price": 5}</script>`, "line 1, column 14"},
@@ -86,6 +93,21 @@ func TestDateFieldOnADayWithoutMidnight(t *testing.T) {
 	p := newProject(t, "timezone: America/Santiago\n"+valuePipeline(valueInP, "date"), valuePage(valueAsUTF8, "<p>2026-09-06"))
 	p.passes()
 	p.expect(valuesOfT, "2026-09-06")
+}
+
+func TestZoneThatTheTextNames(t *testing.T) {
+	p := newProject(t, "timezone: Asia/Tokyo\n"+valuePipeline(valueInP, `{type: datetime, format: "%Y-%m-%dT%H:%M:%SZ"}`), valuePage(valueAsUTF8, "<p>2026-03-04T10:00:00Z"))
+	p.passes()
+	p.expect("SELECT epoch(x)::BIGINT::VARCHAR FROM t", "1772618400")
+}
+
+func TestZoneNameWithALocalMeaning(t *testing.T) {
+	newProject(t, "timezone: Asia/Manila\n"+valuePipeline(valueInP, "datetime"), valuePage(valueAsUTF8, "<p>2026-03-04 10:00:00 PST")).do("run").Expect(1, "zone name PST")
+}
+
+func TestSubtotalInsideACSV(t *testing.T) {
+	const pipeline = "name: values\nimports: [{item: t, csv: \"${BASE}/\"}]\nitems:\n  t: {fields: {x: string, n: int}}\n"
+	newProject(t, pipeline, valuePage("text/csv", "x,n\na,1\nSubtotal,1\nb,2\n")).do("run").Expect(1, "looks like a total")
 }
 
 func TestUndeclaredUTF8WithADegreeSign(t *testing.T) {

@@ -1,0 +1,80 @@
+package extract
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawlgate/crawlgate/items"
+)
+
+// findNumbers takes each hit through the steps alone, and refuses a number whose digits come from two elements.
+func (q *Query) findNumbers(in Node) (found items.Raw) {
+	for _, hit := range pick(q.hits(in, q.needsFirstOnly()), q.Index) {
+		text := q.appendMatch(nil, in.page, hit)
+		seams := slices.DeleteFunc(digitSeams(hit.element, q.ownText), func(seam string) bool { return !strings.Contains(text[0].Text, seam) })
+		matches := q.translate(q.applyRegex(text, false, seams...))
+		for i, match := range matches {
+			if holdsAny(match.Text, seams) {
+				matches[i].Refusal = `joins the digits of two elements; select the one that holds the number, or if they are one number set join: ""`
+			}
+		}
+		if found == nil {
+			found = matches
+		} else {
+			found = append(found, matches...)
+		}
+	}
+	return found
+}
+
+func holdsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// digitSeams returns the ways in which digits read where those of two elements or lines meet: 120100 and 120 100.
+func digitSeams(element *html.Node, ownOnly bool) (seams []string) {
+	if element == nil || element.FirstChild == element.LastChild && (element.FirstChild == nil || element.FirstChild.Type == html.TextNode) {
+		return nil
+	}
+	const digits = "0123456789"
+	var left string       // the digits in which the text so far ends
+	var holder *html.Node // their element, or nil after a break
+	for node := range element.Descendants() {
+		text := strings.TrimSpace(node.Data)
+		switch {
+		case node.DataAtom == atom.Br || isBlock(node.DataAtom):
+			holder = nil
+		case node.Type != html.TextNode || text == "":
+		case isHidden(node.Parent.DataAtom) || ownOnly && node.Parent != element:
+			holder = nil
+		default:
+			if right := text[:len(text)-len(strings.TrimLeft(text, digits))]; left != "" && right != "" && node.Parent != holder {
+				seams = append(seams, left+right, left+" "+right)
+			}
+			left, holder = text[len(strings.TrimRight(text, digits)):], node.Parent
+		}
+	}
+	return seams
+}
+
+// judgeNumber gives a regex's match what the text around it says about it. at holds the positions of the match and its groups.
+func (q *Query) judgeNumber(part items.Match, source string, at []int, seams []string) items.Match {
+	start, end := at[0], at[1]
+	if q.Replace == nil && len(at) > 2 {
+		start, end = at[2], at[3]
+	}
+	if q.Replace == nil && items.IsInDoubtBesideCurrency(source, start, end) {
+		part.Origin = items.FromDoubtfulPrice
+	}
+	if q.From == FromURL || q.Attr == "href" { // there a comma or a point parts two ids
+		return part
+	}
+	// Where the regex goes on beyond its group, the cut is meant.
+	if whole := items.NumberAround(source, start, end, start == at[0], end == at[1]); whole != "" && !holdsAny(whole, seams) {
+		part.Refusal = "is only a part of the number " + whole + `; let regex take all of it, as '\d[\d.,]*' does`
+	}
+	return part
+}
