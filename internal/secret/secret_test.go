@@ -204,7 +204,7 @@ func TestVariantsAreHidden(t *testing.T) {
 			t.Errorf("%s was hidden as %s and revealed as %s", text, hidden, set.Reveal(hidden))
 		}
 	}
-	for text, stays := range map[string]bool{"cl\xe9/secr\xe8te 9": false, "cl%e9/secr%e8te%209": false, "summer-sale-2026": true} {
+	for text, stays := range map[string]bool{"cl\xe9/secr\xe8te 9": false, "cl%e9/secr%e8te%209": false, "clÃ©/secrÃ¨te 9": false, "summer-sale-2026": true} {
 		if got := set.HideInData(text); (got == text) != stays {
 			t.Errorf("%q became %q", text, got)
 		}

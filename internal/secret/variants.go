@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
 )
 
 // The charsets, beside Unicode's, in which sites write pages and URLs.
@@ -18,7 +19,7 @@ type variant struct {
 	inRequest string // what Reveal puts back
 }
 
-// variantsOf returns a value in the other charsets and, if it cannot be a word, in lower and upper case.
+// variantsOf returns a value in the other charsets, as UTF-8 misread as Latin-1 and, if it cannot be a word, in lower and upper case.
 func variantsOf(value string) (variants []variant) {
 	seen := map[string]bool{value: true}
 	add := func(v variant) {
@@ -33,6 +34,8 @@ func variantsOf(value string) (variants []variant) {
 	if len(value) < shortLength {
 		return variants
 	}
+	misread, _ := charmap.Windows1252.NewDecoder().String(value) // it replaces what it cannot read
+	add(variant{misread, "|misread", url.QueryEscape(misread)})
 	for _, label := range charsets {
 		encoding, _ := charset.Lookup(label)
 		// What a charset lacks becomes a reference such as &#233;, which is found as an escape.
