@@ -1,7 +1,6 @@
 package crawler
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -81,9 +80,42 @@ func (e *ending) verdictOn(a answer) (verdict outline.Verdict) {
 }
 
 func (e *ending) conclude() conclusion {
+	concluded := e.concludeOnRowless
 	if e.doubted.found != nil && e.doubted.found.lists() {
-		return e.concludeOnRepeat()
+		concluded = e.concludeOnRepeat
 	}
+	if early := concluded(); early != (conclusion{}) || e.request.Via != ViaPagination {
+		return early
+	}
+	if e.breaksPromise() {
+		return hole("the page %s, though the one before it links up to %s=%d%s", e.lack(), e.page.paginate.param, e.request.Promised, sayByEmpty)
+	}
+	if e.request.Retried {
+		return e.askBefore()
+	}
+	return conclusion{}
+}
+
+const sayByEmpty = "; if the site does end so, say by `empty` what that page shows"
+
+// breaksPromise reports whether a full page has linked to pages that would lie past this end. Some sites always
+// link to the next page, so that link counts only against a page that is none of theirs. Some link further for ever.
+func (e *ending) breaksPromise() bool {
+	own, _ := e.page.paginate.number(e.request)
+	if e.request.Dwindled || e.request.Promised < max(own, 1) {
+		return false
+	}
+	if !e.doubted.isRowless() {
+		return e.request.Promised > own
+	}
+	found := e.doubted.found
+	if found.Promised > e.request.Promised || found.Outline.Verdict == outline.Stated {
+		return false
+	}
+	return e.request.Promised > own || e.verdictOn(e.doubted) != outline.Stated && (found.Outline.Blank || found.Outline.AddsTo(e.models))
+}
+
+func (e *ending) concludeOnRowless() conclusion {
 	verdict := e.verdictOn(e.doubted)
 	refuses := verdict == outline.Foreign && e.doubted.found.Outline.Refusal(e.models) != ""
 	isFirst := e.request.Via != ViaPagination
@@ -95,7 +127,7 @@ func (e *ending) conclude() conclusion {
 		return conclusion{} // it counts as an empty page
 	case refuses:
 		return hole("the page has no rows, and has %q in it", e.doubted.found.Outline.Refusal(e.models))
-	case !asked && verdict == outline.Stated && (isFirst || e.request.Dwindled):
+	case !asked && verdict == outline.Stated && e.page.format == extract.JSON && (isFirst || e.request.Dwindled):
 		return conclusion{}
 	case !asked:
 		return conclusion{ask: pageAfter}
@@ -103,6 +135,8 @@ func (e *ending) conclude() conclusion {
 		return hole("the page %s, though the one after it has rows", e.lack())
 	case isFirst || verdict == outline.Stated:
 		return conclusion{}
+	case verdict != "" && e.page.empty != nil:
+		return hole("the page has no rows, and `empty` does not match on it")
 	}
 	return e.concludeOnSilence(verdict, after)
 }
@@ -125,37 +159,27 @@ func (e *ending) concludeOnSilence(verdict outline.Verdict, after answer) conclu
 	case far.isRowless() && !far.astray:
 		return e.unlikeTheEnd()
 	case e.isLike(after) && (verdict != outline.Foreign || !far.missing):
-	case verdict != outline.Unclear || after.isRowless() || e.linkedBeyond(e.answers[pageBefore]) >= 0:
+	case verdict != outline.Unclear || after.isRowless():
 		return e.unlikeTheEnd()
 	}
 	return conclusion{}
 }
 
-// askBefore sees whether the page before is as it was, and what it says of the pages that follow.
+// askBefore sees whether the page before still has its rows.
 func (e *ending) askBefore() conclusion {
 	before, asked := e.answers[pageBefore]
-	switch {
-	case !asked:
+	if !asked {
 		return conclusion{ask: pageBefore}
-	case before.found == nil || !before.found.lists() || before.found.Digest == e.doubted.found.Digest:
+	}
+	wraps := e.doubted.found != nil && before.found != nil && before.found.Digest == e.doubted.found.Digest && before.found.Digest != e.request.Previous
+	if before.found == nil || !before.found.lists() || wraps {
 		return hole("the page %s, and the one before it has lost its own, as if the site had begun to refuse the crawl", e.lack())
-	case e.linkedBeyond(before) > 0 && (e.doubted.found.lists() || e.linkedBeyond(e.doubted) <= 0):
-		return hole("the page %s, though the one before it links up to %s=%d", e.lack(), e.page.paginate.param, before.found.Outline.Highest)
 	}
 	return conclusion{}
 }
 
-// linkedBeyond compares the highest page that an answer links to with the page in doubt.
-func (e *ending) linkedBeyond(a answer) int {
-	own, _ := e.page.paginate.number(e.request)
-	if a.found.Outline == nil || e.page.format == extract.JSON || e.page.paginate.step < 0 {
-		return -1
-	}
-	return cmp.Compare(a.found.Outline.Highest, own)
-}
-
 func (e *ending) unlikeTheEnd() conclusion {
-	return hole("the page %s, and is not what the site answers past its end; if it does end so, say by `empty` what that page shows", e.lack())
+	return hole("the page %s, and is not what the site answers past its end%s", e.lack(), sayByEmpty)
 }
 
 func (e *ending) lack() string {

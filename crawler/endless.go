@@ -70,7 +70,7 @@ func (s *streak) judge(items int64) *Halt {
 	if s.looked, s.recent = s.pages, nil; s.pages < allowed || len(recent) == 0 {
 		return nil
 	}
-	return &Halt{Reason: stat.Endless, Message: fmt.Sprintf("the last %s pages gave no new item, and keep leading to more like %s; leave those out of follow, or set max_depth or max_pages",
+	return &Halt{Reason: stat.Endless, Message: fmt.Sprintf("the last %s pages gave no new item, and keep leading to more like %s; leave those out of follow, give a pagination its end with `empty`, or set max_depth or max_pages",
 		humanize.Comma(s.pages), commonestPattern(recent))}
 }
 

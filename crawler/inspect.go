@@ -1,6 +1,9 @@
 package crawler
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,7 +76,22 @@ func (p *page) isBarren(found *yield) bool {
 
 // judge says why a page of this kind gave nothing.
 func (p *page) judge(o *outline.Outline, models []*outline.Outline) (verdict outline.Verdict, why string) {
-	return o.Judge(models, p.sifts())
+	verdict, why = o.Judge(models, p.sifts())
+	if verdict == outline.Unclear && p.empty != nil && o.Links == 0 {
+		return outline.Foreign, "`empty` does not match on it"
+	}
+	return verdict, why
+}
+
+// weigh gives a page without rows its verdict.
+func (p *page) weigh(found *yield, models []*outline.Outline) {
+	if found.Entries > 0 || found.Outline == nil {
+		return
+	}
+	found.Verdict, _ = p.judge(found.Outline, models)
+	if found.Verdict == outline.Sifted && !found.Sifted {
+		found.Sifted, found.Digest = true, found.Outline.Text
+	}
 }
 
 // sifts reports whether the page's selector takes only some entries of its list.
@@ -82,19 +100,26 @@ func (p *page) sifts() bool {
 	return slices.ContainsFunc(entries, (*extract.Query).HasCondition)
 }
 
-// judgeEmptyJSON outlines a JSON reply without entries, or fails it if it lacks the list that should hold them.
-func (e *extraction) judgeEmptyJSON(root extract.Node, body []byte) *fetch.Failure {
+// readEnvelope reads what a JSON reply says beside its rows. It fails a reply without rows that lacks their list, or tells of an error.
+func (e *extraction) readEnvelope(root extract.Node, body []byte) *fetch.Failure {
 	p := e.page
-	e.Outline = &outline.Outline{Verdict: outline.Unclear}
+	if p.paginate != nil && e.request.Position == 0 && !p.sifts() && p.paginate.isFirst(e.request) {
+		e.Total = outline.EnvelopeOf(root.JSON()).Total
+	}
 	entries, _ := p.listing()
-	if p.saysEmpty(root) {
-		e.Outline.Verdict = outline.Stated
-		return nil
-	} else if len(entries) == 0 || entries[0].Needs() != extract.JSON {
+	if e.Entries > 0 {
+		if admission := outline.Admission(body, root.JSON()); admission != "" && len(entries) > 0 {
+			e.Misgiving = e.secrets.Hide("the reply has " + admission)
+		}
 		return nil
 	}
-	list, complains := entries[0], outline.Complains(root.JSON())
-	unselected := list.Entries(root)
+	e.Outline = &outline.Outline{Verdict: outline.Unclear}
+	if len(entries) == 0 || entries[0].Needs() != extract.JSON {
+		return nil
+	}
+	list, envelope := entries[0], outline.EnvelopeOf(root.JSON())
+	unselected, complaint := list.Entries(root), cmp.Or(outline.Complaint(root.JSON()), outline.Admission(body, root.JSON()))
+	contained := list.Contained(root) || list.NullContainer(root) && p.paginate != nil // some servers write an empty list so
 	switch {
 	case len(unselected) > 0 && list.HasCondition():
 		e.Outline.Verdict, e.Sifted = outline.Sifted, true
@@ -103,13 +128,16 @@ func (e *extraction) judgeEmptyJSON(root extract.Node, body []byte) *fetch.Failu
 		}
 	case len(unselected) > 0:
 		e.Outline.Verdict = outline.Foreign
-	case !complains && list.Contained(root) && p.paginate.isNumbered() && outline.FurtherMember(root.JSON()) != "":
-	case !complains && list.Contained(root):
-		e.Outline.Verdict = outline.Stated
-	case !complains && list.NullContainer(root) && p.paginate != nil: // some servers write an empty list so
-	case p.rows != nil || p.paginate != nil:
+	case p.rows == nil && p.paginate == nil && (!contained || complaint != ""): // it counts as an empty page
+	case !contained:
 		start := items.Excerpt(string(body[:min(len(body), 1024)]))
-		return &fetch.Failure{Reason: "no_container", Retry: true, Err: fmt.Errorf("the reply has no list for %s, or an error beside it; it starts with %q", list.JSON, start)}
+		return &fetch.Failure{Reason: "no_container", Retry: true, Err: fmt.Errorf("the reply has no list for %s; it starts with %q", list.JSON, start)}
+	case complaint != "":
+		return &fetch.Failure{Reason: "no_container", Retry: true, Err: fmt.Errorf("the reply has no rows, and has %s", complaint)}
+	case envelope.More != "" && e.Next == nil:
+		return &fetch.Failure{Reason: "no_rows", Retry: true, Err: fmt.Errorf("the reply has no rows, though its %q is true", envelope.More)}
+	case list.Contained(root) && (envelope.Next == "" || !p.paginate.isNumbered()):
+		e.Outline.Verdict = outline.Stated
 	}
 	return nil
 }
@@ -143,9 +171,6 @@ func (c *Crawler) newInspection(p *page, address string, response *fetch.Respons
 // outline takes the page's entries for rows only if it had some.
 func (in inspection) outline(hadEntries bool) *outline.Outline {
 	root := in.document.Root()
-	if !hadEntries && in.page.saysEmpty(root) {
-		return &outline.Outline{Verdict: outline.Stated}
-	}
 	elements := func(queries []*extract.Query) (found []*html.Node) {
 		for _, query := range queries {
 			found = append(found, query.Elements(root)...)
@@ -161,9 +186,6 @@ func (in inspection) outline(hadEntries bool) *outline.Outline {
 	if hadEntries {
 		o.Rows = max(1, o.Rows)
 	}
-	if in.page.paginate.isNumbered() {
-		o.Highest = outline.HighestNumber(in.document.Tree(), in.page.paginate.param)
-	}
 	return o
 }
 
@@ -172,7 +194,11 @@ func (in inspection) unmatched(position int, found *yield) string {
 	next := in.page.paginate.next
 	selector := next.CSS + next.XPath + next.JSON + next.Link + next.Header
 	if in.page.format == extract.JSON {
-		if member := outline.FurtherMember(in.document.Root().JSON()); member != "" && !next.NullContainer(in.document.Root()) {
+		envelope := outline.EnvelopeOf(in.document.Root().JSON())
+		if next.NullContainer(in.document.Root()) {
+			envelope.Next = ""
+		}
+		if member := cmp.Or(envelope.More, envelope.Next); member != "" {
 			return fmt.Sprintf("next: %q matches nothing, though the reply has %q", selector, member)
 		}
 		return ""
@@ -187,29 +213,57 @@ func (in inspection) unmatched(position int, found *yield) string {
 	return ""
 }
 
-// inspect adds to a yield what only the whole page can show, where that is needed. It reports whether it added anything.
-func (w *Worker) inspect(t *task, found *yield, response *fetch.Response) bool {
+// isSuspect reports whether a page that is one item may be a wall on which a selector such as h1 has matched. It costs little.
+func isSuspect(found *yield, body []byte, redirected bool, models []*outline.Outline) bool {
+	if !found.Poor || len(models) == 0 {
+		return found.Poor || found.Refuses
+	}
+	smallest := slices.MinFunc(models, func(a, b *outline.Outline) int { return a.Bytes - b.Bytes })
+	return redirected || len(body) < smallest.Bytes*3/5 || !slices.Contains(smallest.Refusals, outline.PasswordField) && bytes.Contains(body, []byte("password"))
+}
+
+// weighSuspect takes the item from a page that is plainly a wall. Of any other only the shape counts, as an article may have any words.
+func weighSuspect(found *yield, models []*outline.Outline) {
+	o := found.Outline
+	switch {
+	case o.AsksForLogin(models), found.Refuses && len(models) > 0 && !o.HasFrameOf(models):
+		found.Rows, found.Entries = nil, 0
+	case found.Poor:
+		o.Refusals, o.Notices = nil, nil
+	default:
+		found.Outline = nil
+	}
+}
+
+var cutOff = &fetch.Failure{Reason: "truncated", Retry: true, Err: errors.New("the page ends before </body>, unlike the others of its kind")}
+
+// inspect adds to a yield what only the whole page, beside others of its kind, can show. It reports whether it has read the page again.
+func (w *Worker) inspect(t *task, found *yield, response *fetch.Response) (bool, *fetch.Failure) {
 	p := w.pages[t.Page]
 	barren, models := p.isBarren(found), w.models.of(p.name)
-	needsOutline := found.Outline == nil && p.format != extract.JSON && (barren || t.proof != nil || !found.Poor && len(models) < modelsPerKind)
-	mayBeCut := p.paginate != nil && p.paginate.next != nil && found.Next == nil && found.lists()
+	if found.Entries > 0 && t.Sitemap == 0 && outline.AnyClosed(models) && outline.IsCutOff(response.Body) {
+		return false, cutOff
+	}
+	suspect := !barren && isSuspect(found, response.Body, t.hops > 0, models)
+	needsOutline := found.Outline == nil && p.format != extract.JSON && (barren || suspect || t.proof != nil || !found.Poor && len(models) < modelsPerKind)
+	mayBeCut := p.paginate != nil && p.paginate.next != nil && found.Next == nil
 	if t.Sitemap > 0 || !needsOutline && !mayBeCut {
-		return false
+		return false, nil
 	}
 	w.parsing <- struct{}{}
 	defer func() { <-w.parsing }()
 	in := w.newInspection(p, t.address, response)
-	if mayBeCut {
-		found.Unmatched = w.secrets.Hide(in.unmatched(t.Position, found))
+	if needsOutline {
+		found.Outline = in.outline(!barren && !suspect)
 	}
-	if !needsOutline {
-		return true
-	}
-	found.Outline = in.outline(!barren)
-	if !barren {
+	if suspect {
+		weighSuspect(found, models)
+	} else if needsOutline && !barren {
 		w.models.add(p.name, found.Outline)
-	} else if verdict, _ := p.judge(found.Outline, models); verdict == outline.Sifted && found.Entries == 0 {
-		found.Sifted, found.Digest = true, found.Outline.Text
 	}
-	return true
+	p.weigh(found, models)
+	if mayBeCut && found.lists() {
+		found.Misgiving = cmp.Or(found.Misgiving, w.secrets.Hide(in.unmatched(t.Position, found)))
+	}
+	return true, nil
 }

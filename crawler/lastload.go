@@ -55,7 +55,7 @@ type witness struct {
 // lacks because a page gave nothing, and those that it has dropped.
 func (c *Crawler) countLostRows(ctx context.Context, job Job, summary *Summary) error {
 	stats := summary.Stats
-	troubles := stats[stat.Lost] + stats[stat.Filtered] + stats[stat.Missing] + stats[stat.Empty] + stats[stat.Dropped] + stats[stat.PaginateLost] + stats[stat.PaginateUnmatched]
+	troubles := stats[stat.Lost] + stats[stat.Filtered] + stats[stat.Missing] + stats[stat.Empty] + stats[stat.Dropped] + stats[stat.PaginateLost] + stats[stat.PaginateDoubtful]
 	for name := range c.pages {
 		troubles += stats[stat.Of(stat.Unreadable, name)]
 	}

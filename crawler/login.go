@@ -26,7 +26,9 @@ import (
 const maxLoginsPerPage = 5
 
 // After a visit to such a URL, many sites would go on to show a guest's pages without a word.
-var logoutURL = regexp.MustCompile(`(?i)[/?&=](my|user|customer|account)?[-_]?(log[-_]?(out|off)|sign[-_]?out)(\.[a-z]+)?/?($|[?&=;#])`)
+var logoutURL = regexp.MustCompile(`/(log(out|off)|sign_?out)(\.[a-z]+)?/?($|[?;#])` +
+	`|(?i:(//[^/]+|/(my-?)?(users?|accounts?|auth|customer|session|members?))/(my|user|customer|account)?[-_]?(log[-_]?(out|off)|sign[-_]?out)(\.[a-z]+)?/?($|[?;#]))` +
+	`|(?i:[?&]((action|act|do|mode|op|task|cmd)=|my)?(log[-_]?(out|off)|sign[-_]?out)($|[&=#]))`)
 
 // loginForm is a compiled Login.
 type loginForm struct {

@@ -25,6 +25,7 @@ type page struct {
 	slotOf    map[string]int
 	selected  []selectedField // a field comes after the one that it reads
 	byName    map[string]int  // the members of a JSON row: the slot that each fills, or -1 where a selector reads it
+	telling   []int           // the slots that tell one row from another, whichever page it is on
 	jsonRows  bool
 	trimmer   *extract.Trimmer
 	follows   []follow
@@ -84,6 +85,12 @@ func (c *Crawler) compilePage(name string, spec Page, path problem.Path, problem
 	}
 	p.jsonRows = p.format == extract.JSON || p.rows != nil && p.rows.JSON != ""
 	p.planMembers(spec)
+	for slot, field := range p.slots {
+		from := spec.Fields[field].From
+		if p.isItemField(slot) && from != extract.FromURL && !p.item.volatile[slot] && (len(p.item.Key) == 0 || slices.Contains(p.item.Key, field)) {
+			p.telling = append(p.telling, slot)
+		}
+	}
 	if p.format == extract.Markup && p.parse == nil { // a callback may look anywhere
 		p.planTrimming()
 	}
@@ -100,8 +107,11 @@ func (p *page) planTrimming() {
 	if p.paginate != nil && p.paginate.next != nil {
 		onPage = append(onPage, p.paginate.next)
 	}
+	if p.empty != nil {
+		onPage = append(onPage, p.empty)
+	}
 	inRows := slices.DeleteFunc(slices.Clone(p.queries), func(query *extract.Query) bool {
-		return query == p.rows || query == p.empty || slices.Contains(onPage, query)
+		return query == p.rows || slices.Contains(onPage, query)
 	})
 	p.trimmer = extract.NewTrimmer(p.rows, inRows, onPage)
 }

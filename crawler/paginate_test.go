@@ -1,9 +1,11 @@
 package crawler_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"testing"
 
 	"github.com/crawlgate/crawlgate/crawler"
@@ -117,4 +119,91 @@ func TestErrorReplyAmongPagesOfLinks(t *testing.T) {
 		"thing": {Item: "thing"},
 	}
 	crawl(t, spider).rows("1").stats("paginate/lost_count=1")
+}
+
+func TestRepliesThatShowThatRowsAreMissing(t *testing.T) {
+	t.Parallel()
+	const doubtful, lost = "paginate/doubtful_count=1", "paginate/lost_count=1"
+	numbered, cursor := crawler.Paginate{Param: "page"}, crawler.Paginate{Param: "page", Next: &crawler.Selector{JSON: "$.next"}}
+	for name, c := range map[string]struct {
+		paginate     crawler.Paginate
+		first, later string
+		want         string
+	}{
+		"a total that is not reached": {numbered, `{"data":[{"id":1}],"meta":{"total":9}}`, `{"data":[]}`, doubtful},
+		"a total that is":             {numbered, `{"data":[{"id":1}],"meta":{"total":1}}`, `{"data":[]}`, "paginate/doubtful_count=0"},
+		"more, and no cursor":         {cursor, `{"data":[{"id":1}],"next":null,"has_more":true}`, ``, doubtful},
+		"another name for the cursor": {cursor, `{"data":[{"id":1}],"nextCursor":"a"}`, ``, doubtful},
+		"errors beside rows":          {cursor, `{"data":[{"id":1}],"errors":[{"message":"Timeout"}]}`, ``, doubtful},
+		"more, and no rows":           {numbered, `{"data":[{"id":1}]}`, `{"data":[],"has_more":true}`, lost},
+		"an error beside no rows":     {cursor, `{"data":[{"id":1}],"next":2}`, `{"data":[],"code":40001}`, lost},
+		"no more, as an error":        {numbered, `{"data":[{"id":1}]}`, `{"data":[],"success":false,"message":"No more data"}`, "paginate/lost_count=0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			site := newSite(t, routes{"/": func(w http.ResponseWriter, r *http.Request) {
+				asJSON(map[bool]string{true: c.first, false: c.later}[r.FormValue("page") == "" || r.FormValue("page") == "1"])(w, r)
+			}})
+			crawl(t, api(site.URL, &c.paginate)).rows("1").stats(c.want)
+		})
+	}
+}
+
+func TestPagesThatAreNoEnd(t *testing.T) {
+	t.Parallel()
+	const doubtful, lost = "paginate/doubtful_count=1", "paginate/lost_count=1"
+	framed := func(content string) string {
+		return `<html><head><title>Shop</title></head><body><header class="top">Shop</header><main>` + content + `</main></body></html>`
+	}
+	list := func(page int, pager string) string {
+		return framed(fmt.Sprintf(`<ul class="list"><li><h1>%da</h1></li><li><h1>%[1]db</h1></li></ul>`, page) + pager)
+	}
+	next := func(page int) string { return fmt.Sprintf(`<a rel="next" href="?page=%d">on</a>`, page+1) }
+	toNine := func(page int) string { return next(page) + `<a href="?page=9">9</a>` }
+	numbered, linked := crawler.Paginate{Param: "page"}, crawler.Paginate{Next: new(crawler.CSS("a[rel=next]"))}
+	for name, c := range map[string]struct {
+		paginate crawler.Paginate
+		pager    func(page int) string
+		third    http.HandlerFunc // and every page after it, unless only is set
+		only     bool
+		want     string
+	}{
+		"empty lists under a pager": {numbered, toNine, answer(200, framed(`<ul class="list"></ul>`+toNine(3))), false, lost},
+		"404s under a pager":        {numbered, toNine, answer(404, ""), false, lost},
+		"404s after a next link":    {numbered, next, answer(404, ""), false, "paginate/end_count/missing=1"},
+		"a wall after a next link":  {numbered, next, answer(200, framed(`<p class="x">Kein Zutritt</p>`)), false, lost},
+		"a login form":              {numbered, func(int) string { return "" }, answer(200, framed(`<input type="password">`)), false, lost},
+		"the first page":            {numbered, next, redirect("/?page=1"), false, doubtful},
+		"a page that is cut off":    {linked, next, answer(200, `<html><head></head><body><ul><li><h1>3`), true, "page_lost_reason_count/truncated=1"},
+		"a link to the first page":  {linked, next, redirect("/"), false, doubtful},
+		"a stale page":              {linked, next, answer(200, list(2, next(2))), true, doubtful},
+		"a page without rows":       {linked, next, answer(200, framed(next(3))), true, doubtful},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			spider := headings(newSite(t, routes{"/": func(w http.ResponseWriter, r *http.Request) {
+				switch page, _ := strconv.Atoi(cmp.Or(r.FormValue("page"), "1")); {
+				case page == 3 || page > 3 && !c.only:
+					c.third(w, r)
+				case page == 4:
+					answer(200, list(page, ""))(w, r)
+				default:
+					answer(200, list(page, c.pager(page)))(w, r)
+				}
+			}}).URL)
+			kind := spider.Pages["page"]
+			kind.Follow, kind.Paginate, spider.Items[0].Key = nil, &c.paginate, []string{"text"}
+			spider.Pages["page"] = kind
+			crawl(t, spider).stats(c.want)
+		})
+	}
+}
+
+func TestEmptyGoesBeforeRows(t *testing.T) {
+	t.Parallel()
+	spider := headings(newSite(t, routes{"/?page=1": page("kettle"), "/": answer(200, `<p class="none"></p><h1>popular</h1>`)}).URL)
+	kind := spider.Pages["page"]
+	kind.Follow, kind.Paginate, kind.Empty = nil, &crawler.Paginate{Param: "page"}, new(crawler.CSS(".none"))
+	spider.Pages["page"] = kind
+	crawl(t, spider).rows("kettle").stats("paginate/end_count/stated=1")
 }

@@ -2,12 +2,10 @@ package crawler
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
 	"github.com/crawlgate/crawlgate/crawler/internal/outline"
-	"github.com/crawlgate/crawlgate/crawler/internal/weburl"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -35,8 +33,7 @@ func (w *Worker) doubt(t *task, doubted answer, response *fetch.Response) error 
 func (w *Worker) hear(t *task, heard answer) error {
 	paginate := t.proof.page.paginate
 	number, _ := paginate.number(paginate.shifted(t.Request, int64(t.proof.asking)))
-	_, path := weburl.Split(t.address)
-	heard.astray = t.hops > 0 && !strings.Contains(path+t.body, strconv.FormatInt(number, 10))
+	heard.astray = t.hops > 0 && !namesNumber(t.address+t.body, number)
 	t.proof.answers[t.proof.asking] = heard
 	return w.prove(t)
 }
@@ -71,12 +68,12 @@ func (w *Worker) prove(t *task) error {
 		return w.reject(t, p.failure(concluded.hole), p.response)
 	case p.doubted.missing:
 		t.record.count(stat.Missing)
-		t.record.Again = true
-		return w.committer.take(w.newResult(t))
+		r := w.newResult(t)
+		p.page.countEnd(t.Request, &yield{}, "missing", r)
+		r.misgive(p.page.misgiving(t.Request, &yield{}, t.URL, true))
+		return w.committer.take(r)
 	}
-	if found := p.doubted.found; concluded.goesOn && !found.lists() {
-		found.Sifted, found.Digest = true, found.Outline.Text
-	}
+	p.page.weigh(p.doubted.found, p.models)
 	return w.keepPage(t, p.doubted.found, p.response, !concluded.goesOn)
 }
 

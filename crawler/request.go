@@ -58,20 +58,43 @@ type Request struct {
 	Parent ID `json:"parent,omitzero"`
 	// Owed counts the earlier loaded runs in a row that could not read the page, and so left it to this one.
 	Owed int `json:"owed,omitempty"`
-	// Series stands for the first URL of a pagination.
+	// Primers are the pages on the way here that set cookies, which this one may depend on.
+	Primers []Primer `json:"primers,omitempty"`
+	// Retried is set on a page of a pagination that an earlier try of the run has lost.
+	Retried bool `json:"retried,omitempty"`
+	Trail
+	// Cached is what the page yielded in an earlier run, under revalidate.
+	Cached []byte `json:"-"`
+}
+
+// Primer is a request that is made again for its cookies, by a process that has not made it.
+type Primer struct {
+	URL    string `json:"url"`
+	Method string `json:"method,omitempty"`
+	Body   string `json:"body,omitempty"`
+}
+
+// Trail is what a page of a pagination knows of those before it.
+type Trail struct {
+	// Series stands for the first URL.
 	Series uint64 `json:"series,omitempty"`
-	// First, Second and Previous are digests of the rows of a pagination's first pages and of the page before, to notice a repeat.
+	// First, Second and Previous are digests of the rows of the first pages and of the page before, to notice a repeat.
 	First    uint64 `json:"first,omitempty"`
 	Second   uint64 `json:"second,omitempty"`
 	Previous uint64 `json:"previous,omitempty"`
-	// Position counts the pages of a pagination before this one, and Rowless those just before it that had no rows.
+	// Position counts the pages before this one, and Rowless those just before it that had no rows of their own.
 	Position int `json:"position,omitempty"`
 	Rowless  int `json:"rowless,omitempty"`
-	// Fullest is the most entries that a page of the pagination has had so far, and Dwindled is set if the page before had fewer.
+	// Gap is the first of those, if it is a hole should more rows follow.
+	Gap string `json:"gap,omitempty"`
+	// Fullest is the most entries that a page has had so far, and Dwindled is set if the page before had fewer.
 	Fullest  int  `json:"fullest,omitempty"`
 	Dwindled bool `json:"dwindled,omitempty"`
-	// Cached is what the page yielded in an earlier run, under revalidate.
-	Cached []byte `json:"-"`
+	// Promised is the highest page number that the page before linked to.
+	Promised int64 `json:"promised,omitempty"`
+	// Seen counts the entries so far, and Total is how many the first page said that there are.
+	Seen  int64 `json:"seen,omitempty"`
+	Total int64 `json:"total,omitempty"`
 }
 
 // identify puts a paginated page's first number into a request, and gives it its ID.

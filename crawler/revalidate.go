@@ -64,6 +64,9 @@ func (w *Worker) cacheEntry(t *task, header http.Header, found *yield) []byte {
 		return nil
 	}
 	cached := cachedPage{Key: w.cacheKey, ETag: header.Get("ETag"), Modified: header.Get("Last-Modified"), Yield: *found}
+	if w.secrets.Hide(cached.ETag) != cached.ETag {
+		cached.ETag = ""
+	}
 	// A page may change again within the second in which it was fetched, and keep its date.
 	if cached.ETag == "" && (cached.Modified == "" || cached.Modified == header.Get("Date")) {
 		return nil

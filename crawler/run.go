@@ -18,10 +18,14 @@ const (
 // Run leads one run of a crawl: it seeds the journal, imports, and feeds the frontier until nothing is pending.
 type Run struct {
 	w *Worker
+	// retried holds the pages of paginations that an earlier try has lost.
+	retried map[ID]bool
 }
 
 // Start prepares a run, or the rest of one. Finish must follow.
-func (c *Crawler) Start(ctx context.Context, job Job) *Run { return &Run{c.NewWorker(ctx, job)} }
+func (c *Crawler) Start(ctx context.Context, job Job) *Run {
+	return &Run{c.NewWorker(ctx, job), map[ID]bool{}}
+}
 
 // Progress returns the stats so far. Unlike a Summary's, they may count a page twice after a worker died.
 func (r *Run) Progress(ctx context.Context) (map[string]float64, error) {
@@ -117,6 +121,9 @@ func (r *Run) prepare(retry bool) error {
 	if err == nil && len(counts) > 0 && (retry || !r.importsAreWhole(counts)) {
 		// An import starts over, as its source may have changed.
 		if err = w.job.Journal.Reopen(w.ctx, func(record Record) bool {
+			if record.Stats[stat.PaginateLost] > 0 {
+				r.retried[record.ID] = true
+			}
 			return record.Again && retry || record.Import > 0 && (retry || !isImported(counts, record.Import))
 		}); err == nil {
 			counts, err = r.mend()
@@ -237,6 +244,7 @@ func (r *Run) round(counts map[string]int64, pending *pendingRound) error {
 	var batch []Request
 	for pending.backlog.length > 0 {
 		request, err := pending.backlog.pop(&pending.spill)
+		request.Retried = request.Via == ViaPagination && r.retried[request.ID]
 		if w.spider.MaxDepth == nil || request.Depth == pending.depth {
 			batch = append(batch, request)
 		}

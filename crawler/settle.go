@@ -2,6 +2,8 @@ package crawler
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/crawlgate/crawlgate/crawler/internal/fetch"
 	"github.com/crawlgate/crawlgate/crawler/internal/outline"
@@ -95,9 +97,17 @@ func (w *Worker) newResult(t *task) *result {
 // finishPage judges what a page yielded. response is nil if an earlier run's yield is reused.
 func (w *Worker) finishPage(t *task, found *yield, response *fetch.Response) error {
 	p := w.pages[t.Page]
-	if response == nil && found.Outline != nil && found.Outline.Rows > 0 {
+	inspected := false
+	if response != nil {
+		var failure *fetch.Failure
+		if inspected, failure = w.inspect(t, found, response); failure != nil {
+			return w.reject(t, failure, response)
+		}
+	} else if found.Outline != nil && found.Outline.Rows > 0 {
 		w.models.add(p.name, found.Outline)
-	} else if response != nil && w.inspect(t, found, response) {
+	}
+	p.weigh(found, w.models.of(p.name))
+	if inspected {
 		t.record.Cache = w.cacheEntry(t, response.Header, found)
 	}
 	switch {
@@ -119,7 +129,7 @@ func (w *Worker) finishPage(t *task, found *yield, response *fetch.Response) err
 func (w *Worker) keepPage(t *task, found *yield, response *fetch.Response, isEnd bool) error {
 	p := w.pages[t.Page]
 	t.record.count(stat.Responses)
-	if t.Owed > 0 && found.Entries == 0 {
+	if t.Owed > 0 && !found.lists() && found.Verdict != outline.Stated {
 		return w.filter(t, lostAgain, "the page gave nothing")
 	}
 	r := w.newResult(t)
@@ -128,27 +138,61 @@ func (w *Worker) keepPage(t *task, found *yield, response *fetch.Response, isEnd
 	if t.hops > 0 && found.Entries > 0 && !isEnd {
 		w.aimAtTarget(t, r)
 	}
+	if t.Owed > 0 { // what it carries may be out of date
+		r.order.series = math.MaxUint64
+	}
 	r.count(stat.Fetched)
 	if t.Sitemap == 0 {
 		r.count(stat.Fetched + "/" + p.name)
 	}
 	if isEnd && t.Via == ViaPagination {
-		p.countEnd(t.Request, found, r)
+		p.countEnd(t.Request, found, found.manner(), r)
 	} else if err := w.settle(t.Request, found, r); err != nil {
 		return err
+	}
+	r.misgive(found.Misgiving)
+	if p.paginate != nil && t.Sitemap == 0 && r.Stats[stat.PaginateKnown] == 0 {
+		ends := !slices.ContainsFunc(r.links, func(link Request) bool { return link.Via == ViaPagination })
+		r.misgive(w.secrets.Hide(p.misgiving(t.Request, found, t.address, ends)))
+	}
+	if t.isPrimer {
+		r.Cache = nil // a 304 would not set the cookie
+	}
+	for i := range r.links {
+		r.links[i].Primers = t.primers()
 	}
 	if response == nil {
 		return w.committer.take(r)
 	}
-	if found.Poor && len(r.Rejects) > 0 {
+	if found.Poor && len(r.Rejects) > 0 && r.Outline == nil {
 		r.Outline, r.Again = w.newInspection(p, t.address, response).outline(false).Encode(), true
 	}
 	w.keepTroubled(t, response, r)
 	return w.committer.take(r)
 }
 
-func (p *page) countEnd(request Request, found *yield, r *result) {
-	if r.Again = true; !found.lists() {
+// misgive notes a sign that there is more than the crawl has found.
+func (r *result) misgive(why string) {
+	if why != "" && r.Stats[stat.PaginateDoubtful] == 0 {
+		r.Again = true
+		r.note(stat.PaginateDoubtful, why)
+	}
+}
+
+// manner says how a page ends its pagination.
+func (y *yield) manner() string {
+	if y.lists() {
+		return "repeat"
+	} else if y.Verdict == outline.Stated {
+		return "stated"
+	}
+	return "silent"
+}
+
+func (p *page) countEnd(request Request, found *yield, manner string, r *result) {
+	r.Again = true
+	r.count(stat.Of(stat.PaginateEnd, manner))
+	if !found.lists() {
 		return
 	}
 	r.count(stat.PaginateRepeated)
@@ -208,14 +252,10 @@ func (w *Worker) settle(request Request, found *yield, r *result) error {
 		addCounts(r.Stats, before.Stats)
 	}
 	if found.Outline != nil {
-		r.Outline = found.Outline.Encode()
+		r.Outline, r.Again = found.Outline.Encode(), found.Outline.Rows == 0 || found.Outline.Open
 	}
 	if request.Sitemap == 0 && p.isBarren(found) {
 		p.countEmpty(request, found, r)
-	}
-	if found.Unmatched != "" {
-		r.Again = true
-		r.note(stat.PaginateUnmatched, found.Unmatched)
 	}
 	if paginated {
 		w.addNextPage(request, found, r)

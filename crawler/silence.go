@@ -24,8 +24,10 @@ func (c *Crawler) judgedRecords(ctx context.Context, run recordSource, visit fun
 	}
 	waiting := false
 	err := run.Records(ctx, func(record Record) error {
-		if record.Outline != nil && (!record.Again || record.Stats[stat.PaginateUnmatched] > 0) {
-			known.add(record.Page, outline.Decode(record.Outline))
+		if record.Outline != nil && record.Stats[stat.Empty] == 0 {
+			if own := outline.Decode(record.Outline); own.Rows > 0 {
+				known.add(record.Page, own)
+			}
 		}
 		if waits(record) {
 			waiting = true
@@ -49,7 +51,7 @@ func (c *Crawler) judgedRecords(ctx context.Context, run recordSource, visit fun
 
 func plainSilence(record Record) string {
 	for name, note := range record.Notes {
-		isCut := name == stat.PaginateLost || name == stat.PaginateUnmatched
+		isCut := name == stat.PaginateLost || name == stat.PaginateDoubtful
 		if isCut || strings.HasPrefix(name, stat.LostReason) || strings.HasPrefix(name, stat.FilteredReason) && !strings.HasSuffix(name, "/redirect_repeat") {
 			return note
 		}
@@ -71,10 +73,14 @@ func (p *page) judgeRecord(record *Record, models []*outline.Outline) (silence s
 		return ""
 	}
 	own := outline.Decode(record.Outline)
-	if own.Rows > 0 {
-		return plainSilence(*record)
-	}
 	verdict, why := p.judge(own, models)
+	if own.Rows > 0 {
+		if !own.Open || !outline.AnyClosed(models) {
+			return plainSilence(*record)
+		}
+		verdict, why = outline.Foreign, cutOff.Error()
+	}
+	inPager := record.Stats[stat.Followed] > 0 && outline.PageNumber(record.URL) > 1 && p.isList(models)
 	isEmpty := record.Stats[stat.Empty] > 0 && record.Stats[stat.Scraped]+record.Stats[stat.Repeats] == 0
 	switch {
 	case verdict == outline.Stated || verdict == outline.Sifted:
@@ -86,7 +92,7 @@ func (p *page) judgeRecord(record *Record, models []*outline.Outline) (silence s
 	case verdict == outline.Foreign:
 	case !isEmpty:
 		return plainSilence(*record)
-	case p.isList(models) && record.Stats[stat.Followed] > 0 && outline.IsLaterPage(record.URL):
+	case inPager:
 		why = "a pager links to it, and it has no rows"
 	case p.isList(models) || record.Stats[stat.LinksOffered] > 0:
 		return "it has no rows, and does not say so"
@@ -94,7 +100,11 @@ func (p *page) judgeRecord(record *Record, models []*outline.Outline) (silence s
 		why = "no selector matches on it"
 	}
 	record.note(stat.Of(stat.Unreadable, p.name), why)
-	if p.paginate != nil {
+	if record.Stats[stat.Empty] == 0 && p.paginate == nil {
+		record.count(stat.Empty)
+		record.count(stat.Of(stat.Empty, p.name))
+	}
+	if p.paginate != nil || inPager {
 		record.count(stat.PaginateBroken)
 		record.count(stat.Of(stat.PaginateBroken, p.name))
 	}

@@ -81,7 +81,7 @@ func isTrouble(name string) bool {
 	return !slices.ContainsFunc([]string{
 		stat.Responses, stat.Requests, stat.RawResponses, stat.ResponseBytes, stat.Status + "/2", stat.Dequeued, stat.Fetched,
 		stat.Starts, stat.Followed, stat.Scraped, stat.LinksOffered, stat.RobotsRequests, stat.Imported, stat.ImportBatches,
-		stat.PaginateProbes, stat.ShowsPoint,
+		stat.PaginateProbes, stat.ShowsPoint, stat.Of(stat.PaginateEnd, "stated"),
 	}, func(routine string) bool { return strings.HasPrefix(name, routine) })
 }
 
@@ -109,5 +109,5 @@ func (c *Crawler) deriveStats(counts map[string]int64) map[string]float64 {
 
 // ReachedEveryEnd reports whether each pagination was read to its end.
 func (s Summary) ReachedEveryEnd() bool {
-	return s.FinishReason == stat.Finished && s.Stats[stat.PaginateLost]+s.Stats[stat.PaginateBroken]+s.Stats[stat.PaginateUnmatched] == 0
+	return s.FinishReason == stat.Finished && s.Stats[stat.PaginateLost]+s.Stats[stat.PaginateBroken]+s.Stats[stat.PaginateDoubtful] == 0
 }

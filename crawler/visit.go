@@ -36,6 +36,10 @@ func (w *Worker) visit(t *task) error {
 	if err != nil {
 		return err
 	}
+	if failure := w.primers.replay(t.Primers, w.fetchPrimer); failure != nil {
+		w.scheduler.release(t, outcome{unsent: true})
+		return w.retry(t, failure)
+	}
 	request := w.buildRequest(t.method, t.address, t.body)
 	if t.Sitemap == 0 {
 		request.Unwanted = w.pages[t.Page].unwanted
@@ -55,6 +59,9 @@ func (w *Worker) visit(t *task) error {
 	t.record.count(stat.RawResponses)
 	t.record.count(stat.Status + "/" + strconv.Itoa(reply.Status))
 	t.record.Stats[stat.ResponseBytes] += int64(reply.Received)
+	if cookies := reply.Header["Set-Cookie"]; cookies != nil && t.proof == nil {
+		t.isPrimer = w.primers.notice(t.primer(), cookies) || t.isPrimer
+	}
 	to := w.pageRedirects().find(t.address, reply.Response)
 	if w.loginExpired(t, reply.Response, to, generation) {
 		return w.logInAgain(t, reply.Response, generation)
@@ -130,17 +137,16 @@ func (w *Worker) judge(t *task, reply *reply, cached *cachedPage) error {
 		w.keepSample(t, reply.Response, stat.Of(stat.LostReason, failure.Reason))
 		return w.retry(t, failure)
 	}
+	if strings.HasPrefix(reply.Header.Get("Content-Range"), "bytes") && status == http.StatusPartialContent && w.headers.all.Get("Range") == "" {
+		return w.reject(t, &fetch.Failure{Reason: "truncated", Retry: true, Err: errors.New("the site sent only a part of the page, with status 206")}, reply.Response)
+	}
 	if reply.Skipped {
 		t.record.count(stat.Responses)
 		return w.filter(t, "content_type", "it is "+reply.Header.Get("Content-Type"))
 	}
 	found, err := w.extractInTurn(t, reply.Response)
 	if failure, ok := errors.AsType[*fetch.Failure](err); ok {
-		if !mayRetry(failure, t.retries, *w.spider.Retries) {
-			t.record.count(stat.Responses)
-			w.keepSample(t, reply.Response, stat.Of(stat.LostReason, failure.Reason))
-		}
-		return w.retry(t, failure)
+		return w.reject(t, failure, reply.Response)
 	}
 	t.record.Cache = w.cacheEntry(t, reply.Header, found)
 	return w.finishPage(t, found, reply.Response)

@@ -49,6 +49,7 @@ type Worker struct {
 	session   session
 	samples   sampler
 	models    models
+	primers   primers
 	cacheKey  uint64
 	committer *committer
 	fetchers  sync.WaitGroup
@@ -65,6 +66,7 @@ type task struct {
 	hops, retries, logins int
 	admitted              bool   // max_pages has counted it
 	busy                  bool   // its host has other work, so nothing waits for this page's links
+	isPrimer              bool   // it has set a cookie
 	proof                 *proof // set while other pages are asked for, to see whether this one ends its pagination
 }
 

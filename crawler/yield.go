@@ -42,10 +42,16 @@ type yield struct {
 	Digest  uint64 `json:"digest,omitempty"` // of the entries, where the page is paginated
 	// Outline is set on a page that gave little or nothing, and on a few others to compare those with.
 	Outline *outline.Outline `json:"outline,omitempty"`
-	// Unmatched says how a page shows that more follows, where next matched nothing.
-	Unmatched string `json:"unmatched,omitempty"`
-	// Poor is set where the page is one item, and hardly a selector matched.
-	Poor bool `json:"poor,omitempty"`
+	// Verdict says why the page gave nothing, as far as the pages before it tell.
+	Verdict outline.Verdict `json:"verdict,omitempty"`
+	// Misgiving says how the page shows that there is more than it gave.
+	Misgiving string `json:"misgiving,omitempty"`
+	// Promised is the highest page number that it links to, and Total the size that it gives its whole list.
+	Promised int64 `json:"promised,omitempty"`
+	Total    int64 `json:"total,omitempty"`
+	// Poor is set where the page is one item and hardly a selector matched, and Refuses where its one selector found a captcha's words.
+	Poor    bool `json:"-"`
+	Refuses bool `json:"-"`
 	// Sifted is set where the page has entries, and a condition in the selector leaves them all out.
 	Sifted bool `json:"sifted,omitempty"`
 }
@@ -71,7 +77,7 @@ type extraction struct {
 	address  string // secrets revealed
 	base     string // found when the first link needs it
 	document *extract.Document
-	digest   *xxh3.Hasher
+	entry    []byte // room for what tells a row from others
 }
 
 // extract reads a page that was fetched from address. The error is a *fetch.Failure.
@@ -84,9 +90,6 @@ func (c *Crawler) extract(request Request, address string, snapshot Snapshot) (*
 			e.Outline.Verdict = outline.Stated
 		}
 		return &e.yield, nil
-	}
-	if e.page.paginate != nil && request.Sitemap == 0 {
-		e.digest = xxh3.New()
 	}
 	var failure *fetch.Failure
 	if err := guard(func() error {
@@ -104,9 +107,6 @@ func (c *Crawler) extract(request Request, address string, snapshot Snapshot) (*
 	}
 	if failure != nil {
 		return nil, failure
-	}
-	if e.digest != nil {
-		e.Digest = e.digest.Sum64()
 	}
 	return &e.yield, nil
 }
@@ -131,8 +131,12 @@ func (e *extraction) readPage(body []byte) *fetch.Failure {
 	}
 	root := e.document.Root()
 	rows := []extract.Node{root}
+	if p.saysEmpty(root) { // whatever else matches is a placeholder or a suggestion
+		e.Outline = &outline.Outline{Verdict: outline.Stated}
+		return nil
+	}
 	if p.rows != nil {
-		rows, _ = p.rows.Rows(root) // judgeEmptyJSON says what is lacking
+		rows, _ = p.rows.Rows(root) // readEnvelope says what is lacking
 	}
 	if p.item != nil {
 		e.Rows = make([]foundRow, 0, len(rows))
@@ -148,8 +152,13 @@ func (e *extraction) readPage(body []byte) *fetch.Failure {
 	if p.paginate != nil && p.paginate.next != nil {
 		e.findNext(root)
 	}
-	if e.Entries == 0 && p.format == extract.JSON {
-		return e.judgeEmptyJSON(root, body)
+	if p.format == extract.JSON {
+		return e.readEnvelope(root, body)
+	}
+	if p.paginate.isNumbered() && p.paginate.step > 0 {
+		own, _ := p.paginate.number(e.request)
+		_, path := weburl.Split(withoutQuery(e.address))
+		e.Promised = outline.Promised(body, path, p.paginate.param, own+p.paginate.step)
 	}
 	return nil
 }
@@ -177,12 +186,17 @@ func (e *extraction) readRow(row extract.Node) {
 		}
 		if sought++; matched {
 			matches, found.Blank = matches+1, false
-			e.addToDigest(raw)
 		}
 	}
-	e.Poor = p.rows == nil && !p.jsonRows && matches > 0 && matches <= min(2, sought/2)
-	if e.Poor && slices.ContainsFunc(slots, func(raw items.Raw) bool { return len(raw) > 0 && outline.Refuses(raw[0].Text) }) {
-		return // a selector such as h1 matches on a captcha too
+	if p.rows == nil && !p.jsonRows && matches > 0 {
+		says := func(what func(string) bool) bool {
+			return slices.ContainsFunc(slots, func(raw items.Raw) bool { return len(raw) > 0 && what(raw[0].Text) })
+		}
+		// A selector such as h1 matches on a captcha too.
+		e.Poor, e.Refuses = matches <= min(2, sought/2), sought == 1 && says(outline.Refuses)
+		if e.Poor && (says(outline.Refuses) || says(outline.SaysGone)) {
+			return
+		}
 	}
 	for name, carried := range e.request.Carry {
 		if slot, known := p.slotOf[name]; known && (slots[slot] == nil || isDefault(slots[slot]) && carried != nil) {
@@ -201,15 +215,14 @@ func (e *extraction) readRow(row extract.Node) {
 	if !found.Blank {
 		e.Entries++
 	}
-	// What tells one row from another may be its link, or text that no field takes.
 	if handedOn {
 		for _, link := range e.Links[links:] {
 			e.addToDigest(items.Raw{{Text: link.URL}})
 		}
 		return
 	}
-	if e.digest != nil && len(p.item.Key) == 0 {
-		e.addToDigest(items.Raw{{Text: row.Text()}})
+	if p.paginate != nil {
+		e.digestRow(row, slots)
 	}
 	found.Fields, found.Blank = slots[:len(p.item.Fields)], found.Blank && !e.request.Completes
 	e.addRow(p.item, found)
@@ -235,19 +248,32 @@ func (e *extraction) readMembers(row extract.Node, slots []items.Raw, found *fou
 			from, arrays := len(matches), p.arrays(slot)
 			if matches = extract.AppendJSON(matches, value, arrays); len(matches) > from || arrays == extract.Spread && value.IsArray() {
 				slots[slot], found.Blank = matches[from:len(matches):len(matches)], false
-				e.addToDigest(slots[slot])
 			}
 		}
 	}
 }
 
-func (e *extraction) addToDigest(raw items.Raw) {
-	if e.digest != nil {
-		for _, match := range raw {
-			_, _ = e.digest.WriteString(weburl.WithoutSession(match.Text)) // a hash takes everything
-			_, _ = e.digest.WriteString("\x00")
+// addToDigest adds entries. Their order does not count, as a site may shuffle a page that it repeats.
+func (e *extraction) addToDigest(entries items.Raw) {
+	if e.page.paginate != nil {
+		for _, entry := range entries {
+			e.Digest += xxh3.HashString(weburl.WithoutSession(entry.Text))
 		}
 	}
+}
+
+// digestRow adds a row by its key or, without one, by all its text.
+func (e *extraction) digestRow(row extract.Node, slots []items.Raw) {
+	e.entry = e.entry[:0]
+	for _, slot := range e.page.telling {
+		for _, match := range slots[slot] {
+			e.entry = append(append(e.entry, weburl.WithoutSession(match.Text)...), 0)
+		}
+	}
+	if len(e.entry) == 0 || len(e.page.item.Key) == 0 {
+		e.entry = append(e.entry, row.Text()...)
+	}
+	e.Digest += xxh3.Hash(e.entry)
 }
 
 func (e *extraction) addRow(t *itemType, found foundRow) {

@@ -24,6 +24,7 @@ const (
 	partRule   part = "<rule>"
 	partName   part = "<name>" // a field that the pipeline does not declare
 	partImport part = "<import>"
+	partManner part = "<manner>"
 )
 
 // family is a stat and its breakdown.
@@ -47,7 +48,7 @@ var catalog = sync.OnceValue(func() []family {
 		stat.LinksOffered, stat.LinksInvalid, stat.LinksOffsite, stat.LinksRepeat, stat.LinksTooDeep, stat.LinksTooLong,
 		stat.Enqueued, stat.Filtered, stat.Lost, stat.Missing, stat.Unvisited, stat.Starts, stat.StartsFailed,
 		stat.Followed, stat.FollowedMissing, stat.PaginateLost, stat.PaginateRepeated, stat.PaginateStuck, stat.PaginateKnown,
-		stat.PaginateUnmatched, stat.PaginateProbes, stat.DepthMax)
+		stat.PaginateDoubtful, stat.PaginateProbes, stat.DepthMax)
 	add(family{parts: []part{partCode}, pages: true}, stat.Status, stat.RobotsStatus)
 	add(family{parts: []part{partReason}, pages: true},
 		stat.ExceptionType, stat.RetryReason, stat.FilteredReason, stat.LostReason, stat.StartFailedReason)
@@ -59,6 +60,7 @@ var catalog = sync.OnceValue(func() []family {
 		stat.FieldMissing, stat.FieldDefault, stat.Coverage, stat.ConflictReason, stat.SecretHidden, stat.AssumedPoint, stat.ShowsPoint, stat.ShowsComma)
 	add(family{parts: []part{partItem, partField, partRule}}, stat.DropReason)
 	add(family{parts: []part{partItem, partName}}, stat.Discarded, stat.Evolved)
+	add(family{parts: []part{partManner}, pages: true}, stat.PaginateEnd)
 	add(family{parts: []part{partImport}}, stat.Imported, stat.ImportBatches)
 	add(family{total: true}, stat.Elapsed, stat.FinishReason)
 	return families
@@ -138,6 +140,8 @@ func (s Shape) choices(f family, p part, steps []string) []string {
 		for _, item := range s.Items {
 			names = append(names, item.Name)
 		}
+	case p == partManner:
+		names = []string{"stated", "missing", "repeat", "silent"}
 	case p == partPage:
 		for _, page := range s.Pages {
 			names = append(names, page.Name)

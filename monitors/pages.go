@@ -35,6 +35,8 @@ func lostPages(r Rule, e evidence) Result {
 	diverted := e.Stats.of(stat.FilteredReason, "offsite") + e.Stats.of(stat.FilteredReason, "redirect_repeat")
 	astray := e.share(diverted, get(stat.Followed)+get(stat.Starts), "URLs redirect to another host or to one and the same page", atLeastShare(r.Max, divertedLimit))
 
+	newEnd := e.newEnd()
+
 	switch starts := get(stat.Starts); {
 	case starts > 0 && get(stat.StartsFailed) >= starts && e.running == nil:
 		result.Status, result.Observed, result.Expected = Fail, "every start URL failed", "a start URL that works"
@@ -63,6 +65,13 @@ func lostPages(r Rule, e evidence) Result {
 	case astray.Status == Fail && diverted >= leastDiverted:
 		result = astray
 		e.blame(&result, stat.FilteredReason, pageReason)
+	case newEnd != "":
+		result.Status, result.Observed, result.Expected = Warn, "a new kind of end", "the usual end"
+		result.Message = "there are fewer items than usual, and a pagination has ended as none did before: " + endWords[newEnd]
+		if newEnd == "silent" {
+			result.Status = Fail
+		}
+		e.point(&result, stat.Of(stat.PaginateEnd, newEnd))
 	case lost > 0:
 		result.Status = Warn
 		e.blame(&result, stat.LostReason, pageReason)
@@ -70,10 +79,10 @@ func lostPages(r Rule, e evidence) Result {
 		result.Status = Warn
 		result.Message = counted(get(stat.PaginateStuck), "pagination") + " gave its first page again as its second" + e.note(stat.PaginateStuck)
 		e.point(&result, stat.PaginateStuck)
-	case get(stat.PaginateUnmatched) > 0:
+	case get(stat.PaginateDoubtful) > 0:
 		result.Status = Warn
-		result.Message = counted(get(stat.PaginateUnmatched), "pagination") + " may have ended too soon: " + oneLine(e.Notes[stat.PaginateUnmatched])
-		e.point(&result, stat.PaginateUnmatched)
+		result.Message = "rows may be missing: " + oneLine(e.Notes[stat.PaginateDoubtful])
+		e.point(&result, stat.PaginateDoubtful)
 	case e.Stats.of(stat.FilteredReason, "lost_again") > 0:
 		result.Status, result.Message = Warn, counted(e.Stats.of(stat.FilteredReason, "lost_again"), "page")+" that an earlier run lost still cannot be read"
 		e.point(&result, stat.Of(stat.FilteredReason, "lost_again"))
@@ -92,6 +101,25 @@ func lostPages(r Rule, e evidence) Result {
 	e.point(&result, stat.Lost)
 	e.explainRobots(&result)
 	return result
+}
+
+var endWords = map[string]string{"silent": "on a page that does not say so", "missing": "on a missing page", "repeat": "on a page that repeats another"}
+
+// newEnd returns a manner of ending a pagination that no earlier run has seen, if the run has fewer items than usual.
+func (e evidence) newEnd() string {
+	usual, why := e.usual(count(stat.Scraped))
+	if why != "" || e.running != nil || e.Stats.Get(stat.Scraped) >= inexact(usual.median) {
+		return ""
+	}
+	before := func(prefix string) bool {
+		return slices.ContainsFunc(e.History, func(run Stats) bool { return run.Get(prefix) > 0 || len(run.breakdown(prefix)) > 0 })
+	}
+	for _, end := range e.Stats.breakdown(stat.PaginateEnd) {
+		if endWords[end.part] != "" && before(stat.PaginateEnd) && !before(end.stat) {
+			return end.part
+		}
+	}
+	return ""
 }
 
 // unreached warns of a list that is missing or filtered, and of any pages if they are many. What is usual for the pipeline passes.
@@ -171,7 +199,8 @@ func emptyPages(r Rule, e evidence) Result {
 			}
 		}
 		if kind.Status != Pass {
-			kind.Details = []string{"either the site sends a captcha or a login page, or it no longer fits this page's " + suspect}
+			kind.Details = []string{"either the site sends a captcha or a login page, or it no longer fits this page's " + suspect,
+				"if such a page is rightly empty, say by `empty` what it shows"}
 			e.point(&kind, unreadable)
 			e.point(&kind, empty)
 		}

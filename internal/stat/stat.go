@@ -59,7 +59,8 @@ const (
 	PaginateRepeated  = "paginate/repeated_count"   // ended because a page repeated the one before
 	PaginateStuck     = "paginate/stuck_count"      // those of them that ended at their second page
 	PaginateBroken    = "paginate/unreadable_count" // also as /<page>: unreadable pages of a pagination
-	PaginateUnmatched = "paginate/unmatched_count"  // ended as next matched nothing, on a page that shows a further one
+	PaginateDoubtful  = "paginate/doubtful_count"   // pages that show that there is more than was found
+	PaginateEnd       = "paginate/end_count"        // only as /stated, /missing, /repeat or /silent: the pages past the end
 	PaginateProbes    = "paginate/probe_count"      // requests made only to prove an end
 	PaginateKnown     = "paginate/known_count"      // ended by until: known
 )

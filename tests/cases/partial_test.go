@@ -3,8 +3,10 @@ package cases
 import (
 	"fmt"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -201,7 +203,9 @@ func TestASlowDecline(t *testing.T) {
 func TestADefaultIsNoMatch(t *testing.T) {
 	p := newProject(t, kettleShop("follow: {css: a.id, page: kettle}, paginate: {param: page}", kettlePages), kettles(50, nil))
 	p.passes()
-	p.publish(kettles(50, func(_, id int) (string, bool) { return fmt.Sprintf(`<b class="id">%d</b><i class="left">4</i>`, id), id > 0 }))
+	p.publish(kettles(50, func(_, id int) (string, bool) {
+		return fmt.Sprintf(`<b class="id">%d</b><i class="left">4</i>`, id), id > 0
+	}))
 	p.do("run").Expect(1, "coverage", "stock is filled in 0 of 50 items (0%) and has its default in 50")
 	p.expect("select min(stock) from kettles", "4")
 }
@@ -283,5 +287,67 @@ monitors: {dropped: off, coverage: off}
 	}
 	if len(outcomes) != 1 {
 		t.Fatalf("the runs differ: %v", outcomes)
+	}
+}
+
+func TestWallsOnWhichAHeadingMatches(t *testing.T) {
+	const framed = `<html><body><header class="top"><a class="logo">Shop</a></header><main>%s</main><footer class="end"></footer></body></html>`
+	pipeline := kettleShop("follow: {css: a.id, page: kettle}, paginate: {param: page}", `    kettle: {item: kettles, fields: {id: {from: url, regex: '\d+$'}, name: h1, price: .price}}
+items:
+  kettles: {key: id, fields: {id: int, name: string, price: decimal}}
+`)
+	shop := func(wall string) http.HandlerFunc {
+		return kettles(30, func(_, id int) (string, bool) {
+			if wall != "" && id%5 == 1 {
+				return wall, true
+			}
+			return fmt.Sprintf(framed, `<h1>Kettle</h1><p class="price">9</p><p class="text">`+strings.Repeat("It boils. ", 30)+`</p>`), id > 0
+		})
+	}
+	for name, wall := range map[string]string{
+		"captcha":     robotCheck,
+		"login":       fmt.Sprintf(framed, `<h1>Sign in</h1><input type="password">`),
+		"not found":   fmt.Sprintf(framed, `<h1>Page not found</h1>`),
+		"maintenance": `<h1>メンテナンス中</h1>`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, pipeline, shop(""))
+			p.passes()
+			p.publish(shop(wall))
+			p.do("run").Expect(1, "6 of 30 kettle pages")
+		})
+	}
+}
+
+func TestARetryTakesNoLossForAnEnd(t *testing.T) {
+	p := newProject(t, kettleShop(listedKettles+", paginate: {param: page}", kettleItems), kettles(100, func(page, _ int) (string, bool) { return robotCheck, page == 5 }))
+	p.do("run", "--run", "r").Expect(1)
+	p.publish(http.NotFound)
+	p.do("run", "--run", "r").Expect(1, "the one before it has lost its own")
+}
+
+func TestCookiesOutliveARetryAndARevalidation(t *testing.T) {
+	var broken atomic.Bool
+	shop := func(w http.ResponseWriter, r *http.Request) {
+		switch cookie, _ := r.Cookie("currency"); {
+		case r.URL.Path == "/list" && r.Header.Get("If-None-Match") != "":
+			w.WriteHeader(http.StatusNotModified)
+		case r.URL.Path == "/list":
+			w.Header().Set("Set-Cookie", "currency=EUR")
+			w.Header().Set("ETag", `"list"`)
+			kettles(5, nil)(w, r)
+		case r.URL.Path == "/kettle/4" && broken.Load():
+			w.WriteHeader(http.StatusInternalServerError)
+		default:
+			fmt.Fprintf(w, `<b class="id">%s</b><i class="stock">%d</i>`, path.Base(r.URL.Path), map[bool]int{true: 10, false: 1500}[cookie != nil])
+		}
+	}
+	broken.Store(true)
+	p := newProject(t, strings.Replace(kettleShop("follow: {css: a.id, page: kettle}", kettlePages), "retries: 0", "retries: 0\n  revalidate: true", 1), shop)
+	p.do("run", "--run", "first").Expect(1)
+	broken.Store(false)
+	for _, run := range []string{"first", "second"} {
+		p.passes("--run", run)
+		p.expect("select max(stock) from kettles", "10")
 	}
 }

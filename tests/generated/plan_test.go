@@ -71,6 +71,7 @@ const (
 	renamedNext fault = "renamed next link"
 	hollow      fault = "empty list"
 	stale       fault = "the page before"
+	cutOff      fault = "cut off"
 	broken      fault = "500"
 	stall       fault = "stall"
 )
@@ -105,7 +106,7 @@ func newPlan(seed uint64) plan {
 		n := night{Added: 1 + r.IntN(2*p.PerPage), Repriced: r.IntN(3), At: r.IntN(1000), Ban: r.IntN(6) == 0}
 		n.Removed = r.IntN(min(n.Added, 2) + 1)
 		if r.IntN(3) > 0 {
-			n.Fault = pick(r, captcha, captcha, framed, foreign, foreign, blank, blank, missing, missing, renamed, renamed, renamedNext, hollow, stale, broken)
+			n.Fault = pick(r, captcha, captcha, framed, foreign, foreign, blank, blank, missing, missing, renamed, renamed, renamedNext, hollow, stale, cutOff, broken)
 		}
 		if r.IntN(60) == 0 {
 			n.Fault, n.Ban = stall, false

@@ -133,11 +133,13 @@ func (s *site) canHave(n night, at place) bool {
 	case missing: // a product's 404 says that it has been removed
 		return !looksLikeEnd(notFound) && (at.product == 0 || !n.Ban) && (!n.Ban || !s.isNumbered())
 	case blank:
-		return s.Look != fragment || at.product > 0 || at.page > 0 && !looksLikeEnd(blankEnd) && s.Paging != byPager
+		return !looksLikeEnd(blankEnd) && (s.Look != fragment || at.product > 0 || at.page > 0)
 	case foreign: // a fragment has no frame that a stranger could lack
 		return s.Look != fragment
 	case framed:
 		return s.Look == fullPage
+	case cutOff: // only a page with neighbours shows how it should end
+		return s.Look == api || s.Look == fullPage && !n.Ban && (at.product > 0 || at.page > 0)
 	case renamedNext:
 		return s.Paging == byNext && at.isList() && !isLast && !n.Ban
 	case hollow, stale:
@@ -244,6 +246,9 @@ func (s *site) spoil(page reply, at place) reply {
 		return page
 	case renamedNext:
 		page.body = strings.NewReplacer(`class="onward"`, `class="forward"`, `"next":`, `"next_url":`).Replace(page.body)
+		return page
+	case cutOff:
+		page.body = page.body[:len(page.body)*3/5]
 		return page
 	case hollow:
 		return s.list(at, nil)

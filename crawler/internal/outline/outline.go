@@ -3,6 +3,7 @@
 package outline
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -42,12 +43,14 @@ type Outline struct {
 	Notices  []string `json:"notices,omitempty"`
 	// Blank is set on a page with neither an element nor a word.
 	Blank bool `json:"blank,omitempty"`
+	// Closed is set on a page that has its last end tags, and Open on one that lacks them though it has closed its head.
+	Closed bool `json:"closed,omitempty"`
+	Open   bool `json:"open,omitempty"`
+	Bytes  int  `json:"bytes,omitempty"`
 
 	// Text is a digest of the page's words.
-	Text uint64 `json:"-"`
-	// Highest is the highest page number that the page links to, where its pages are numbered.
-	Highest int64 `json:"-"`
-	words   []string
+	Text  uint64 `json:"-"`
+	words []string
 }
 
 // kind stands for an element: a hash of the tags from the root down to it, and one of its first class.
@@ -88,18 +91,35 @@ func Of(body []byte, root *html.Node, rows, links []*html.Node) *Outline {
 	words := strings.Fields(strings.ToLower(s.text.String()))
 	text := strings.Join(words, " ")
 	o := &Outline{Rows: len(rows), Links: len(links), List: s.list, Row: s.row, Blank: len(words)+len(s.frame)+len(s.blocks) == 0, Text: xxh3.HashString(text)}
-	if documentStart.Match(body[:min(len(body), 1024)]) {
+	o.Bytes, o.Closed = len(body), isClosed(body)
+	o.Open = !o.Closed && bytes.Contains(body, []byte("</head>"))
+	if isDocument(body) {
 		s.frame[wholeDocument] = 1
 	}
 	o.Frame, o.Inside = slices.Sorted(maps.Keys(s.frame)), slices.Sorted(maps.Keys(s.inside))
 	o.Repeated = slices.DeleteFunc(slices.Clone(o.Frame), func(k kind) bool { return s.frame[k] < 2 })
 	o.Refusals, o.Notices = phrases(refusal, text), phrases(notice, text)
-	o.Refusals = append(o.Refusals, phrases(widget, strings.ToLower(s.names.String()))...)
+	names := strings.ToLower(s.names.String())
+	o.Refusals, o.Notices = append(o.Refusals, phrases(widget, names)...), append(o.Notices, phrases(noticeClass, names)...)
 	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") })
 	if len(words) <= fewWords {
 		o.words = slices.Compact(slices.Sorted(slices.Values(words)))
 	}
 	return o
+}
+
+// IsCutOff reports whether a page begins as a whole document does, and lacks its end.
+func IsCutOff(body []byte) bool { return !isClosed(body) && isDocument(body) }
+
+func isDocument(body []byte) bool { return documentStart.Match(body[:min(len(body), 1024)]) }
+
+func isClosed(body []byte) bool {
+	for _, tag := range []string{"</html", "</body", "</HTML", "</BODY"} {
+		if bytes.Contains(body[max(0, len(body)-64):], []byte(tag)) || bytes.Contains(body, []byte(tag)) {
+			return true
+		}
+	}
+	return false
 }
 
 // blocksOf says, of each element that is one entry of a list, whether it is a row. An entry
@@ -171,6 +191,8 @@ func (s *survey) walk(element *html.Node, own kind, set map[kind]int) {
 			if attribute.Key == "class" || attribute.Key == "id" || attribute.Key == "src" && child.DataAtom != atom.Img {
 				s.names.WriteString(attribute.Val)
 				s.names.WriteByte(' ')
+			} else if attribute.Key == "type" && attribute.Val == "password" {
+				s.names.WriteString(PasswordField + " ")
 			}
 		}
 		switch child.DataAtom {

@@ -80,11 +80,26 @@ func TestFurtherLinks(t *testing.T) {
 func TestWhatAReplySays(t *testing.T) {
 	complaints := []string{`{"error": "quota"}`, `{"errors": [{}]}`, `{"success": false}`, `{"status": "FAILED"}`, `{"message": "Rate limit reached"}`}
 	promises := []string{`{"nextCursor": "a"}`, `{"meta": {"has_more": true}}`}
-	neither := []string{`{"error": null, "errors": [], "message": "ok"}`, `{"error": "No results found"}`, `{"next": "a", "has_more": false}`, `{"data": [{"next": 1}]}`, `[]`}
+	neither := []string{`{"error": null, "errors": [], "message": "ok"}`, `{"error": "No results found"}`, `{"success": false, "message": "No more data"}`, `{"error": {"code": 0}}`,
+		`{"next": "a", "has_more": false}`, `{"data": [{"next": 1}]}`, `[]`}
 	for _, text := range slices.Concat(complaints, promises, neither) {
 		reply := gjson.Parse(text)
-		if Complains(reply) != slices.Contains(complaints, text) || FurtherMember(reply) != "" != slices.Contains(promises, text) {
-			t.Errorf("%s: complains %t, further member %q", text, Complains(reply), FurtherMember(reply))
+		complaint, envelope := Complaint(reply), EnvelopeOf(reply)
+		if complaint != "" != slices.Contains(complaints, text) || envelope.Next+envelope.More != "" != slices.Contains(promises, text) {
+			t.Errorf("%s: complaint %q, envelope %+v", text, complaint, envelope)
+		}
+	}
+}
+
+func TestPromised(t *testing.T) {
+	for text, want := range map[string]int64{
+		`<a href="?page=4">4</a><a href='/list?sort=a&amp;page=9'>last</a>`: 9,
+		`<a href="?page=2">2</a><a href="?page=999">last</a>`:               0,
+		`<a href="/reviews?page=4">4</a><a href="?per_page=4">4</a>`:        0,
+		`<a href="http://shop.invalid/list?page=4">on</a> page=`:            4,
+	} {
+		if got := Promised([]byte(text), "/list", "page", 4); got != want {
+			t.Errorf("%s: %d, want %d", text, got, want)
 		}
 	}
 }

@@ -1,22 +1,19 @@
 package outline
 
 import (
+	"bytes"
 	"cmp"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/PuerkitoBio/goquery"
-	"github.com/tidwall/gjson"
 	"golang.org/x/net/html"
 )
 
 var (
 	nextWord   = regexp.MustCompile(`(?i)^\W*((next|older)( (page|posts|entries|\d+))?|(load|show) more|weiter|nächste( seite)?|suivante?|siguiente|volgende|下一页|次へ)\W*$|^[›»>→]$`)
 	pageNumber = regexp.MustCompile(`(?i)(?:[?&](?:p|pg|paged|[a-z_]*page[a-z_]*)=|[/_-]page[/_-]?)(\d+)`)
-	nextMember = regexp.MustCompile(`(?i)^(next|next_?(page|url|link|cursor|token|page_?(url|token))|@odata\.nextLink|continuation_?token)$`)
-	moreMember = regexp.MustCompile(`(?i)^(has_?(more|next)(_?pages?)?|more)$`)
 )
 
 // pagerLinks returns the links that a visitor can click.
@@ -27,15 +24,27 @@ func pagerLinks(root *html.Node) *goquery.Selection {
 	})
 }
 
-// HighestNumber returns the highest value that the page's links give a query parameter, or -1.
-func HighestNumber(root *html.Node, param string) int64 {
-	highest := int64(-1)
-	for _, link := range pagerLinks(root).EachIter() {
-		if target, err := url.Parse(link.AttrOr("href", "")); err == nil {
-			if number, err := strconv.ParseInt(target.Query().Get(param), 10, 64); err == nil {
-				highest = max(highest, number)
-			}
+// Promised returns the highest number that a page's links to its own path give a query parameter.
+// It is 0 unless one of them gives next, as "last" may be any high number.
+func Promised(body []byte, path, param string, next int64) (highest int64) {
+	linksNext := false
+	for needle, at := []byte(param+"="), 0; ; {
+		skip := bytes.Index(body[at:], needle)
+		if skip < 0 {
+			break
 		}
+		before := body[max(0, at+skip-500) : at+skip]
+		at += skip + len(needle)
+		digits := body[at:min(len(body), at+18)]
+		number, err := strconv.ParseInt(string(digits[:len(digits)-len(bytes.TrimLeft(digits, "0123456789"))]), 10, 64)
+		linked, query, hasQuery := strings.Cut(string(before[bytes.LastIndexAny(before, "\"' >")+1:]), "?")
+		isParam := hasQuery && (query == "" || strings.HasSuffix(query, "&") || strings.HasSuffix(query, ";"))
+		if err == nil && isParam && (strings.HasSuffix(linked, path) || strings.HasSuffix(path, linked)) {
+			highest, linksNext = max(highest, number), linksNext || number == next
+		}
+	}
+	if !linksNext {
+		return 0
 	}
 	return highest
 }
@@ -57,10 +66,10 @@ func FurtherLinks(root *html.Node, address string, position int) (hrefs []string
 	return hrefs
 }
 
-// IsLaterPage reports whether a URL names a page of a list other than its first.
-func IsLaterPage(address string) bool {
+// PageNumber returns the number of the page of a list that a URL names, or 0.
+func PageNumber(address string) int {
 	number, _ := numberIn(address)
-	return number > 1
+	return number
 }
 
 func numberIn(address string) (int, bool) {
@@ -70,52 +79,4 @@ func numberIn(address string) (int, bool) {
 	}
 	number, err := strconv.Atoi(match[1])
 	return number, err == nil
-}
-
-// FurtherMember returns the name of a member with which a JSON reply says that more follows, or "".
-func FurtherMember(reply gjson.Result) (name string) {
-	denied := false
-	var look func(object gjson.Result, depth int)
-	look = func(object gjson.Result, depth int) {
-		for key, value := range object.ForEach {
-			switch {
-			case moreMember.MatchString(key.Str) && value.Type == gjson.False:
-				denied = true
-			case moreMember.MatchString(key.Str) && value.Type == gjson.True, nextMember.MatchString(key.Str) && isSet(value):
-				name = key.Str
-			case value.IsObject() && depth < 4:
-				look(value, depth+1)
-			}
-		}
-	}
-	if look(reply, 0); denied || !reply.IsObject() {
-		return ""
-	}
-	return name
-}
-
-var errorMember = regexp.MustCompile(`(?i)^(errors?|error_?(code|message|msg|description)|exception|fault)$`)
-
-// Complains reports whether a JSON reply tells of an error, so that an empty list in it proves nothing.
-func Complains(reply gjson.Result) bool {
-	for key, value := range reply.ForEach {
-		name, text := strings.ToLower(key.Str), strings.ToLower(value.Str)
-		if errorMember.MatchString(name) && isSet(value) && !notice.MatchString(text) && text != "ok" && text != "success" ||
-			(name == "success" || name == "ok") && value.Type == gjson.False ||
-			name == "status" && (text == "error" || strings.HasPrefix(text, "fail")) ||
-			(name == "message" || name == "msg" || name == "detail") && Refuses(text) {
-			return true
-		}
-	}
-	return false
-}
-
-func isSet(value gjson.Result) bool {
-	switch value.Type {
-	case gjson.JSON:
-		return strings.TrimSpace(value.Raw[1:len(value.Raw)-1]) != ""
-	case gjson.String:
-		return value.Str != "" && value.Str != "0"
-	}
-	return value.Type == gjson.True || value.Num > 0
 }

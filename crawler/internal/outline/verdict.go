@@ -26,7 +26,7 @@ func (o *Outline) Judge(models []*Outline, conditional bool) (verdict Verdict, w
 	if phrase := o.Refusal(models); phrase != "" {
 		return Foreign, fmt.Sprintf("it has %q in it", phrase)
 	}
-	framed, unselected := o.Links > 0, false
+	framed, unselected := o.Links > 0 || o.HasFrameOf(models), false
 	for _, model := range models {
 		if conditional && slices.Contains(o.Frame, model.Row) && mostlyIn(model.Inside, o.Frame) {
 			return Sifted, ""
@@ -34,8 +34,12 @@ func (o *Outline) Judge(models []*Outline, conditional bool) (verdict Verdict, w
 		if len(without(o.Frame, model.Frame)) == 0 && slices.Contains(o.Frame, model.List) {
 			return Stated, ""
 		}
-		framed = framed || len(without(model.Frame, o.Frame))*2 <= len(model.Frame)
-		unselected = unselected || mostlyIn(paths(model.Inside), paths(without(o.Repeated, model.Frame)))
+		// Plain rows, such as lone links, could be anything unless there are several.
+		inside, candidates := paths(model.Inside), o.Repeated
+		if len(inside) > 2 {
+			candidates = o.Frame
+		}
+		unselected = unselected || mostlyIn(inside, paths(without(candidates, model.Frame)))
 	}
 	switch {
 	case len(models) == 0:
@@ -51,18 +55,40 @@ func (o *Outline) Judge(models []*Outline, conditional bool) (verdict Verdict, w
 	return Unclear, ""
 }
 
+// HasFrameOf reports whether a page has at least half of what surrounds the rows on one of the models.
+func (o *Outline) HasFrameOf(models []*Outline) bool {
+	return slices.ContainsFunc(models, func(model *Outline) bool { return len(without(model.Frame, o.Frame))*2 <= len(model.Frame) })
+}
+
+// AddsTo reports whether a page has a kind of element that none of the models has outside its rows.
+func (o *Outline) AddsTo(models []*Outline) bool { return len(o.beyond(models)) > 0 }
+
+func (o *Outline) beyond(models []*Outline) []kind {
+	added := o.Frame
+	for _, model := range models {
+		added = without(added, model.Frame)
+	}
+	return added
+}
+
+// AnyClosed reports whether one of the models has its last end tags, so that a page without them has been cut off.
+func AnyClosed(models []*Outline) bool {
+	return slices.ContainsFunc(models, func(model *Outline) bool { return model.Closed })
+}
+
 // Refusal returns a phrase with which the page turns its visitor away, and which the models lack.
 func (o *Outline) Refusal(models []*Outline) string {
 	return firstNew(o.Refusals, models, func(model *Outline) []string { return model.Refusals })
 }
 
+// AsksForLogin reports whether a page has a password field, and the models have none.
+func (o *Outline) AsksForLogin(models []*Outline) bool {
+	return slices.Contains(o.Refusals, PasswordField) && (&Outline{Refusals: []string{PasswordField}}).Refusal(models) != ""
+}
+
 // Like reports whether two pages without rows are the same sort of page.
 func (o *Outline) Like(other *Outline, models []*Outline) bool {
-	ours, theirs := o.Frame, other.Frame
-	for _, model := range models {
-		ours, theirs = without(ours, model.Frame), without(theirs, model.Frame)
-	}
-	return o.Verdict == other.Verdict && overlap(o.Frame, other.Frame) && overlap(ours, theirs) && overlap(o.words, other.words)
+	return o.Verdict == other.Verdict && overlap(o.Frame, other.Frame) && overlap(o.beyond(models), other.beyond(models)) && overlap(o.words, other.words)
 }
 
 // firstNew returns the first phrase that no model has. Without a model, any may be a part of the site's frame.

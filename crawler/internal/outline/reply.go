@@ -1,0 +1,101 @@
+package outline
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/crawlgate/crawlgate/items"
+)
+
+var (
+	nextMember  = regexp.MustCompile(`(?i)^(next|next_?(page|url|link|cursor|token|page_?(url|token))|@odata\.nextLink|continuation_?token)$`)
+	moreMember  = regexp.MustCompile(`(?i)^(has_?(more|next)(_?pages?)?|more)$`)
+	totalMember = regexp.MustCompile(`(?i)^(total|total_?(count|elements|results|items|records|hits)|nbHits|numFound|count)$`)
+	errorMember = regexp.MustCompile(`(?i)^(errors?|error_?(code|message|msg|description)|exception|fault)$`)
+)
+
+// Envelope is what a JSON reply says of its list, beside the list itself.
+type Envelope struct {
+	// Next and More name the members that hold a next page's address, and that say that there is one.
+	Next, More string
+	// Total is the size of the whole list, or 0.
+	Total int64
+}
+
+// EnvelopeOf reads the members of a reply and of its objects, but none in a list.
+func EnvelopeOf(reply gjson.Result) (e Envelope) {
+	denied := false
+	var look func(object gjson.Result, depth int)
+	look = func(object gjson.Result, depth int) {
+		for key, value := range object.ForEach {
+			switch {
+			case moreMember.MatchString(key.Str) && value.Type == gjson.False:
+				denied = true
+			case moreMember.MatchString(key.Str) && value.Type == gjson.True:
+				e.More = key.Str
+			case nextMember.MatchString(key.Str) && isSet(value):
+				e.Next = key.Str
+			case totalMember.MatchString(key.Str) && value.Type == gjson.Number && e.Total == 0 && !strings.Contains(value.Raw, "."):
+				e.Total = value.Int()
+			case value.IsObject() && depth < 4 && len(value.Map()) < 30: // a larger one holds rows
+				look(value, depth+1)
+			}
+		}
+	}
+	if reply.IsObject() {
+		look(reply, 0)
+	}
+	if denied {
+		e.Next, e.More = "", ""
+	}
+	return e
+}
+
+// Complaint returns the member with which a JSON reply tells of an error, so that an empty list in it proves nothing; or else "".
+func Complaint(reply gjson.Result) (complaint string) {
+	for key, value := range reply.ForEach {
+		name, text := strings.ToLower(key.Str), strings.ToLower(value.Str)
+		isMessage := name == "message" || name == "msg" || name == "detail"
+		switch {
+		case (isMessage || errorMember.MatchString(name)) && notice.MatchString(text) && !Refuses(text):
+			return "" // the error is that there is no more
+		case errorMember.MatchString(name) && isSet(value) && text != "ok" && text != "success" && value.Get("code").Raw != "0",
+			(name == "success" || name == "ok") && value.Type == gjson.False,
+			name == "status" && (text == "error" || strings.HasPrefix(text, "fail")),
+			name == "code" && value.Int() >= 400 && value.Int() != 404 && value.Int()%1000 != 0,
+			isMessage && Refuses(text):
+			complaint = member(key, value)
+		}
+	}
+	return complaint
+}
+
+// Admission returns the member with which a reply that has rows admits that it lacks some, or "".
+func Admission(body []byte, reply gjson.Result) string {
+	for _, name := range []string{"errors", "timed_out", "incomplete_results"} {
+		if bytes.Contains(body, []byte(`"`+name+`"`)) {
+			if value := reply.Get(name); isSet(value) && !notice.MatchString(strings.ToLower(value.Raw)) {
+				return member(gjson.Result{Str: name}, value)
+			}
+		}
+	}
+	return ""
+}
+
+func member(key, value gjson.Result) string {
+	return fmt.Sprintf("%q: %s", key.Str, items.Excerpt(value.Raw))
+}
+
+func isSet(value gjson.Result) bool {
+	switch value.Type {
+	case gjson.JSON:
+		return strings.TrimSpace(value.Raw[1:len(value.Raw)-1]) != ""
+	case gjson.String:
+		return value.Str != "" && value.Str != "0"
+	}
+	return value.Type == gjson.True || value.Num > 0
+}
