@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/crawlgate/crawlgate/internal/duck"
 )
@@ -59,7 +61,9 @@ func FromPgx(conn *pgconn.PgConn) Querier {
 		for result.NextRow() {
 			row := make([]*string, len(columns))
 			for i, value := range result.Values() {
-				if value != nil {
+				if value != nil && result.FieldDescriptions()[i].DataTypeOID == pgtype.BoolOID {
+					row[i] = new(strconv.FormatBool(string(value) == "t")) // as a cast would spell it
+				} else if value != nil {
 					row[i] = new(string(value))
 				}
 			}

@@ -94,7 +94,9 @@ func (b builder) judgedHere(r *rule) bool {
 func (b builder) candidates(r *rule, conditions ...string) string {
 	text := b.textOf(r, r.columns[0])
 	conditions = append(conditions, duck.Ident(r.columns[0])+" IS NOT NULL")
-	if r.kind == noPII {
+	if b.dialect == Redshift { // see named
+		text = duck.Ident(r.columns[0])
+	} else if r.kind == noPII {
 		conditions = append(conditions, b.dialect.matches(text, pii.Candidate))
 	}
 	return "SELECT " + b.shown(r) + ", " + text + r.source(conditions...)

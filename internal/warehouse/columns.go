@@ -181,9 +181,13 @@ func (t *tableLoad) adapt(ctx context.Context, found *relation, columns []column
 		case t.Mode == Replace:
 			t.altered("changed the column %s from %s to %s", stored.name, stored.sqlType, wanted.sqlType)
 			t.fresh = true
+			if err := t.kept.setAside(ctx, t); err != nil {
+				return err
+			}
 			retyping := t.step()
 			retyping.subject += fmt.Sprintf(", column %s, from %s to %s", stored.name, stored.sqlType, wanted.sqlType)
-			retyping.next = "Drop what depends on the column, load again, then create it anew."
+			retyping.next = fmt.Sprintf("Convert the column yourself, then load again: ALTER TABLE %s ALTER COLUMN %s TYPE %s USING CAST(%[2]s AS %[3]s). "+
+				"Drop a view or the like that depends on the column first, and create it anew afterwards.", t.Table, duck.Ident(stored.name), wanted.sqlType)
 			err = retyping.blame(t.db, t.db.retype(ctx, t.name, columns[i]))
 		default:
 			err = refuse(stored.sqlType, wanted.sqlType, "Convert the column with ALTER TABLE, give the field a new name, or load into a new table.",

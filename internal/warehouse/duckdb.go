@@ -33,7 +33,7 @@ type duckDB struct {
 }
 
 func openDuckDB(ctx context.Context, path string, readOnly bool) (_ session, err error) {
-	d := &duckDB{copies: path + ".load"}
+	d := &duckDB{copies: path + ".crawlgate-load"}
 	if d.pool, d.release, err = openDuckFile(ctx, path, readOnly); err != nil {
 		return nil, fmt.Errorf("open the warehouse %s: %w", path, err)
 	}
@@ -80,7 +80,7 @@ func (d *duckDB) begin(ctx context.Context, recordTables []tableName) error {
 }
 
 func (d *duckDB) describe(ctx context.Context, name tableName) (*relation, error) {
-	return d.relation(ctx, `SELECT t.table_oid IS NOT NULL, t.comment IS NOT NULL, c.column_name, c.data_type, c.is_nullable AND c.column_default IS NULL
+	return d.relation(ctx, `SELECT t.table_oid IS NOT NULL, t.comment IS NOT NULL, c.column_name, c.data_type, c.is_nullable AND c.column_default IS NULL, c.is_generated
 		FROM duckdb_columns() c LEFT JOIN duckdb_tables() t USING (database_name, schema_name, table_name)
 		WHERE c.database_name = current_database() AND lower(c.schema_name) = lower($1) AND lower(c.table_name) = lower($2)
 		ORDER BY c.column_index`, name)

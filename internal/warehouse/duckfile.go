@@ -30,9 +30,7 @@ var turns sync.Map
 
 // openDuckFile waits for the file. release follows the closing of the pool.
 func openDuckFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB, release func(), err error) {
-	open := attachReadOnly
 	if !readOnly {
-		open = duck.Open
 		if err := createDuckFile(ctx, path); err != nil {
 			return nil, nil, err
 		}
@@ -50,7 +48,7 @@ func openDuckFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB
 		return nil, nil, ctx.Err()
 	}
 	pool, err = backoff.Retry(ctx, func() (*sql.DB, error) {
-		pool, err := open(path)
+		pool, err := openOrAttach(path, readOnly)
 		if err != nil && strings.Contains(err.Error(), "Could not set lock") {
 			return nil, fmt.Errorf("it stayed locked for a minute; close the program that holds it, and try again: %w", err)
 		}
@@ -63,15 +61,21 @@ func openDuckFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB
 	return pool, func() { <-turn }, nil
 }
 
-// attachReadOnly shares the file with other readers.
-func attachReadOnly(path string) (*sql.DB, error) {
+// openOrAttach attaches a file that is shared with other readers, or whose path the driver would misread as a URL.
+func openOrAttach(path string, readOnly bool) (*sql.DB, error) {
+	if !readOnly && !strings.Contains(path, "%") {
+		return duck.Open(path)
+	}
 	pool, err := duck.Open("")
 	if err != nil {
 		return nil, err
 	}
 	// A database in memory would spill into the working folder.
-	spill := filepath.Join(os.TempDir(), "crawlgate-"+rand.Text())
-	if _, err := pool.Exec("SET temp_directory = " + duck.Literal(spill) + "; ATTACH " + duck.Literal(path) + " (READ_ONLY)"); err != nil {
+	spill, options := path+".tmp", ""
+	if readOnly {
+		spill, options = filepath.Join(os.TempDir(), "crawlgate-"+rand.Text()), " (READ_ONLY)"
+	}
+	if _, err := pool.Exec("SET temp_directory = " + duck.Literal(spill) + "; ATTACH " + duck.Literal(path) + options); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	return pool, nil
@@ -95,7 +99,7 @@ func createDuckFile(ctx context.Context, path string) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	lock, draft := flock.New(path+".lock"), path+".new"
+	lock, draft := flock.New(path+".crawlgate-lock"), path+".crawlgate-new"
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return err
 	}

@@ -198,7 +198,12 @@ func (l *load) write(ctx context.Context) (err error) {
 	return nil
 }
 
-func (l *load) fill(ctx context.Context) error { return l.eachTable(ctx, l.fillTable) }
+func (l *load) fill(ctx context.Context) error {
+	if err := l.eachTable(ctx, l.fillTable); err != nil {
+		return err
+	}
+	return l.settle(ctx)
+}
 
 // fillTable writes the rows that differ. Where that fails, as when two rows swap a unique value, the
 // load starts again and rewrites the table. If that fails too, the first cause is the one to tell.

@@ -35,19 +35,23 @@ func joinEach[T any](values []T, separator string, format func(T) string) string
 	return strings.Join(parts, separator)
 }
 
+func (t *tableLoad) stage(ctx context.Context) error {
+	if err := t.db.sql().exec(ctx, "CREATE TEMPORARY TABLE "+staging.quoted()+" "+definitions(t.columns)); err != nil {
+		return err
+	}
+	return t.db.insert(ctx, insertion{dir: t.job.Dir, source: t.source, into: staging, columns: t.columns})
+}
+
 // writeByKey stages the export, and writes the rows that differ from it. It needs no unique index, which
 // Redshift would not enforce. Only merge keeps the rows, and the values of columns, that the export lacks.
 func (t *tableLoad) writeByKey(ctx context.Context) (arrived int64, err error) {
 	db, table, staged := t.db.sql(), t.name.quoted(), staging.quoted()
-	if err := db.exec(ctx, "CREATE TEMPORARY TABLE "+staged+" "+definitions(t.columns)); err != nil {
-		return 0, err
-	}
-	if err := t.db.insert(ctx, insertion{dir: t.job.Dir, source: t.source, into: staging, columns: t.columns}); err != nil {
+	if err := t.stage(ctx); err != nil {
 		return 0, err
 	}
 	key, _ := t.splitByKey()
 	match := joinEach(quotedNames(key), " AND ", func(name string) string { return t.old(name) + " = " + staged + "." + name }) + " AND " + t.inScope()
-	statements, restore := t.planMerge(quotedNames(key))
+	statements, restore := t.planJoin(staged, quotedNames(key))
 	counted := t.scope()
 	if t.Mode == Merge {
 		if err := t.checkKey(ctx, staging, t.source.CSV().Name, "Start a new run: this export cannot be merged."); err != nil {
@@ -105,14 +109,14 @@ func (t *tableLoad) updates(match string) (statements []string) {
 	return statements
 }
 
-// planMerge helps PostgreSQL's planner, which takes a table without statistics
+// planJoin helps PostgreSQL's planner, which takes a table without statistics
 // for a small one and joins it in quadratic time. Few rows may still use an index.
-func (t *tableLoad) planMerge(key []string) (setup, restore []string) {
+func (t *tableLoad) planJoin(temporary string, key []string) (setup, restore []string) {
 	const fewRows = 1000
 	if t.db.traits().dialect != quality.PostgreSQL {
 		return nil, nil
 	}
-	setup = []string{"ANALYZE " + staging.quoted() + " (" + strings.Join(key, ", ") + ")"}
+	setup = []string{"ANALYZE " + temporary + " (" + strings.Join(key, ", ") + ")"}
 	if t.Mode == Merge && t.source.Rows <= fewRows {
 		return setup, nil
 	}

@@ -240,6 +240,7 @@ func aBoolIsNeverCastToText(s *site) {
 		"UPDATE pg_cast SET castfunc = CAST('no_cast' AS regproc) WHERE castsource = CAST('bool' AS regtype) AND casttarget = CAST('varchar' AS regtype)")
 	job := s.job(Replace, 1, item("notes", "id:int sold:bool", "1:true 2:true"))
 	job.Settings.Checks = []quality.Check{{Table: "notes", Unique: []string{"sold"}, Severity: monitors.SeverityWarn}}
+	job.Settings.Checks = append(job.Settings.Checks, quality.Check{Table: "notes", Pattern: "sold", Regex: "^true$"}, quality.Check{Table: "notes", NoPII: []string{"sold"}})
 	s.loads(job)
 	s.loads(job)
 }

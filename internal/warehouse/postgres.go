@@ -123,9 +123,9 @@ func (s server) close() error {
 }
 
 // describeWhere reads the catalog, not information_schema, which hides tables that the user has no rights on.
-func (s server) describeWhere(ctx context.Context, sameName string, name tableName) (*relation, error) {
+func (s server) describeWhere(ctx context.Context, sameName, computed string, name tableName) (*relation, error) {
 	return s.relation(ctx, `SELECT c.relkind IN ('r', 'p'), pg_catalog.obj_description(c.oid, 'pg_class') IS NOT NULL,
-			a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod), NOT a.attnotnull AND NOT a.atthasdef
+			a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod), NOT a.attnotnull AND NOT a.atthasdef, `+computed+`
 		FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 			JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid
 		WHERE n.nspname = $1 AND `+sameName+` AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`, name)
@@ -141,6 +141,9 @@ func (s server) rejection(err error) []string {
 	// A lock timeout and a standby are no fault of the data either.
 	if !ok || s.dialect.BlameOf(err) != quality.BlameStatement || lacksRight(err) || refused.Code == "55P03" || refused.Code == "25006" {
 		return nil
+	}
+	if strings.Contains(refused.Hint, "CASCADE") { // following it would destroy what is in the way
+		return []string{quality.Cause(refused), refused.Where}
 	}
 	return []string{quality.Cause(refused), refused.Hint, refused.Where}
 }
@@ -200,7 +203,7 @@ func (p postgres) begin(ctx context.Context, recordTables []tableName) error {
 }
 
 func (p postgres) describe(ctx context.Context, name tableName) (*relation, error) {
-	return p.describeWhere(ctx, "c.relname = $2", name)
+	return p.describeWhere(ctx, "c.relname = $2", "a.attgenerated <> ''", name)
 }
 
 // postgresTypes has json, not jsonb, which would reorder members and respell numbers.

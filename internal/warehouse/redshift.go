@@ -50,7 +50,9 @@ func (r redshift) begin(ctx context.Context, recordTables []tableName) error {
 }
 
 func (r redshift) describe(ctx context.Context, name tableName) (*relation, error) {
-	return r.describeWhere(ctx, "LOWER(c.relname) = LOWER($2)", name)
+	const identity = `EXISTS (SELECT 1 FROM pg_catalog.pg_attrdef d
+		WHERE d.adrelid = c.oid AND d.adnum = a.attnum AND pg_catalog.pg_get_expr(d.adbin, d.adrelid) LIKE '"identity"(%')`
+	return r.describeWhere(ctx, "LOWER(c.relname) = LOWER($2)", identity, name)
 }
 
 func (redshift) columnType(c export.Column) string {

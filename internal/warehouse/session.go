@@ -34,6 +34,10 @@ type session interface {
 	allowChanges(ctx context.Context, table tableName) error
 	// writesBeside tells what the transaction has done to tables other than this one.
 	writesBeside(ctx context.Context, own tableName) (writes, error)
+	// fireDeferred runs the triggers that wait for the commit: the table's, or every table's.
+	fireDeferred(ctx context.Context, table tableName, everywhere bool) error
+	// hasTriggers reports whether the table may end up with other values than those written to it.
+	hasTriggers(ctx context.Context, table tableName) (bool, error)
 	// retype changes a column whose values are all about to be replaced.
 	retype(ctx context.Context, table tableName, to column) error
 	// insert adds the export's rows, and fails unless the bytes that it read were the exported ones.
@@ -86,6 +90,7 @@ type relation struct {
 type storedColumn struct {
 	name, sqlType string
 	startsNull    bool // it may be NULL, and has no default
+	computed      bool // the warehouse alone gives it its values
 }
 
 // insertion is an export on its way into a table.
@@ -112,6 +117,8 @@ type sqlConn struct{ *sql.Conn }
 func (c sqlConn) sql() sqlConn { return c }
 
 func (sqlConn) allowChanges(context.Context, tableName) error { return nil }
+
+func (sqlConn) fireDeferred(context.Context, tableName, bool) error { return nil }
 
 func (c sqlConn) exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
@@ -143,7 +150,7 @@ func (c sqlConn) relation(ctx context.Context, query string, name tableName) (*r
 	var found relation
 	err := c.each(ctx, func(rows *sql.Rows) error {
 		var column storedColumn
-		err := rows.Scan(&found.isTable, &found.commented, &column.name, &column.sqlType, &column.startsNull)
+		err := rows.Scan(&found.isTable, &found.commented, &column.name, &column.sqlType, &column.startsNull, &column.computed)
 		found.columns = append(found.columns, column)
 		return err
 	}, query, name.schema, name.table)
@@ -163,6 +170,9 @@ func CheckAddress(address string) error {
 	if path, ok := strings.CutPrefix(address, duckDBPrefix); ok {
 		if path == "" || strings.HasSuffix(path, ":memory:") || strings.HasSuffix(path, "/") {
 			return errors.New("duckdb: must be followed by the path of a file, as in duckdb:data/shop.duckdb")
+		}
+		if strings.Contains(path, "?") { // it would look for its log in another place
+			return errors.New("DuckDB cannot write a file whose path holds a question mark, even in a folder's name; set warehouse to duckdb: and another path")
 		}
 		return nil
 	}

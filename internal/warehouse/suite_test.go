@@ -35,7 +35,7 @@ var suite = []func(*site){
 	aRepeatChangesNothing, aRepeatRepairs, loadsAreRecorded,
 	fieldsComeAndGo, typesChange, viewsAndGrantsSurvive, foreignTablesAreRefused, tablesInOtherSchemas,
 	theShopExampleLoads, failedChecksRollBack, failedStatementsRollBack, checksRunAlone, userSQLIsInThePipelinesZone,
-	referencesStayWhole, onlyDifferencesAreWritten, valuesOfEveryTypeAreUpdatedInPlace, uniqueValuesMaySwap, replacementsAreJudged,
+	referencesStayWhole, onlyDifferencesAreWritten, valuesOfEveryTypeAreUpdatedInPlace, uniqueValuesMaySwap, addedColumnsOutliveARewrite, oddPathsLoad, replacementsAreJudged,
 	loadsTakeTurns, aKilledLoadLeavesTheOldRows, aCancelledLoadLeavesTheOldRows,
 }
 
@@ -61,7 +61,7 @@ func TestWarehouses(t *testing.T) {
 	})
 	server, databases := testenv.Postgres(t, "fsync=off"), 0
 	for _, kind := range []string{"postgres", "redshift"} {
-		run(kind, slices.Concat(suite, serverSuite, map[string][]func(*site){"postgres": postgresSuite, "redshift": {redshiftErrorsAreClassed, aBoolIsNeverCastToText}}[kind]), func(s *site) {
+		run(kind, slices.Concat(suite, serverSuite, map[string][]func(*site){"postgres": append(postgresSuite, deferredTriggersAreWatched, triggersMayNotAlterValues, noAdviceToCascade), "redshift": {redshiftErrorsAreClassed, aBoolIsNeverCastToText}}[kind]), func(s *site) {
 			databases++
 			s.server, s.address = server, server.URL+"/postgres"
 			s.exec(fmt.Sprintf("CREATE DATABASE d%d STRATEGY file_copy", databases))

@@ -24,6 +24,7 @@ type tableLoad struct {
 
 	columns  []column
 	leftover []string // the quoted names of the table's other columns that are NULL in a new row
+	kept     keptColumns
 	replaced Replacement
 	empty    bool // there is no row to replace
 	tookOver bool
@@ -80,6 +81,8 @@ func (t *tableLoad) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	key, _ := t.splitByKey()
+	t.kept = keptIn(found, columns, key)
 	if err := t.adapt(ctx, found, columns); err != nil {
 		return err
 	}
@@ -197,6 +200,9 @@ func (t *tableLoad) fill(ctx context.Context) error {
 // overwrite deletes, where TRUNCATE or a swap of tables would be quicker. Those
 // show an empty table to a reader with an earlier snapshot, or lose views and grants.
 func (t *tableLoad) overwrite(ctx context.Context) (arrived int64, err error) {
+	if err := t.kept.setAside(ctx, t); err != nil {
+		return 0, err
+	}
 	if err := t.db.sql().exec(ctx, "DELETE FROM "+t.scope()); err != nil {
 		return 0, err
 	}
@@ -205,6 +211,9 @@ func (t *tableLoad) overwrite(ctx context.Context) (arrived int64, err error) {
 		rows.date = &t.record.date
 	}
 	if err := t.db.insert(ctx, rows); err != nil {
+		return 0, err
+	}
+	if err := t.kept.putBack(ctx, t); err != nil {
 		return 0, err
 	}
 	return t.db.sql().count(ctx, t.scope())
