@@ -113,12 +113,20 @@ func renameDrafts(draftDir, dir string, names ...string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-func removeDrafts(dir string) error {
+func draftFolders(dir string) (paths []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, ".") && strings.HasSuffix(name, draftSuffix) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+			paths = append(paths, filepath.Join(dir, name))
 		}
+	}
+	return paths, err
+}
+
+func removeDrafts(dir string) error {
+	paths, err := draftFolders(dir)
+	for _, path := range paths {
+		err = errors.Join(err, os.RemoveAll(path))
 	}
 	return err
 }

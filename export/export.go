@@ -45,6 +45,27 @@ func (job Job) formats() []Format {
 	return slices.Compact(formats)
 }
 
+// Names lists the files that Write makes.
+func (job Job) Names() (names []string) {
+	for _, t := range job.Types {
+		for _, format := range job.formats() {
+			names = append(names, t.Name+"."+string(format))
+		}
+	}
+	return append(names, ManifestName)
+}
+
+// Written lists the files in dir that an export of the pipeline has written, even one that was killed half-way.
+func Written(dir, pipeline string) (names []string) {
+	drafts, _ := draftFolders(dir) // a folder that cannot be read vouches for nothing
+	for _, folder := range append(drafts, dir) {
+		if m, err := ReadManifest(folder); err == nil && m.Pipeline == pipeline {
+			names = append(names, m.Names()...)
+		}
+	}
+	return names
+}
+
 // Write exports every item type into job.Dir, and writes the manifest last.
 // The same rows give the same bytes. No file of an earlier export is replaced
 // until all the new ones are on disk.
@@ -66,7 +87,7 @@ func Write(ctx context.Context, job Job) (*Manifest, error) {
 		}
 		manifest.Items = append(manifest.Items, table)
 	}
-	if err := publish(draftDir, job.Dir, manifest); err != nil {
+	if err := publish(ctx, draftDir, job.Dir, manifest); err != nil {
 		return nil, fmt.Errorf("export: %w", err)
 	}
 	return manifest, nil
@@ -126,16 +147,13 @@ func draftTable(ctx context.Context, job Job, t *items.Type, draftDir string) (T
 
 // publish gives the drafts their names. A kill in here leaves the earlier
 // manifest, which no changed file matches, so nothing half-done can be loaded.
-func publish(draftDir, dir string, manifest *Manifest) error {
+func publish(ctx context.Context, draftDir, dir string, manifest *Manifest) error {
 	if err := manifest.draft(draftDir); err != nil {
 		return err
 	}
 	names := manifest.fileNames()
 	if earlier, err := ReadManifest(dir); err == nil {
-		for _, name := range earlier.fileNames() {
-			if slices.Contains(names, name) {
-				continue
-			}
+		for _, name := range earlier.Intact(ctx, dir, names...) {
 			if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 				return err
 			}

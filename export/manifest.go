@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -155,6 +156,21 @@ func (m *Manifest) Digest() string {
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Names lists the export's files, and the manifest's own.
+func (m *Manifest) Names() []string { return append(m.fileNames(), ManifestName) }
+
+// Intact lists the files in dir that still hold the exported bytes, and so may be deleted as the export's own.
+func (m *Manifest) Intact(ctx context.Context, dir string, except ...string) (names []string) {
+	for _, table := range m.Items {
+		for _, file := range table.Files {
+			if !slices.Contains(except, file.Name) && file.Verify(ctx, dir) == nil {
+				names = append(names, file.Name)
+			}
+		}
+	}
+	return names
 }
 
 func (m *Manifest) fileNames() []string {

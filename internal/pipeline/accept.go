@@ -85,6 +85,9 @@ func (s *Session) Accept(ctx context.Context, by, reason string) (Outcome, error
 	if stages == nil {
 		return Outcome{}, refusal
 	}
+	if err := checkFolder(j); err != nil {
+		return Outcome{}, err
+	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(stages))) {
 		j.Report.Accepted = append(j.Report.Accepted, report.Acceptance{By: by, Reason: j.Hidden.Hide(reason), At: time.Now().UTC(), Stage: name})
 	}

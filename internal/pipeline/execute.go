@@ -44,6 +44,9 @@ func (j *job) execute(ctx context.Context, command string, inBackfill bool) (Out
 	if err == nil {
 		err = j.checkOrder(command)
 	}
+	if err == nil {
+		err = checkFolder(j)
+	}
 	if _, inUse := errors.AsType[*store.OwnedError](err); inUse || IsUsage(err) || err != nil && ctx.Err() != nil {
 		return Outcome{}, err
 	} else if err != nil {
@@ -224,6 +227,9 @@ func (j *job) failWithoutLedger(ctx context.Context, stage string, err error, in
 		j.Folder = ""
 	}
 	_ = j.useOut() // then the default folder serves
+	if checkFolder(j) != nil {
+		j.Folder = ""
+	}
 	if earlier, err := report.Read(filepath.Join(j.Folder, report.JSONFile)); err == nil && earlier.Run == j.options.Run {
 		j.Report = earlier
 		j.noteDelivered(earlier.Alerts)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/monitors"
 )
@@ -64,6 +65,16 @@ func (j *job) refuseLoad(ctx context.Context) (*monitors.Result, error) {
 				Message: fmt.Sprintf("refused: %s %s", name, objection), Next: j.hint(All),
 			}, nil
 		}
+	}
+	// A day's grace allows for a scheduler in another zone. Under partition, dates do not compete.
+	today := time.Now().In(j.Zone)
+	blocks := slices.ContainsFunc(j.Items, func(item config.Item) bool { return item.Load.Mode != warehouse.Partition })
+	if latest := today.AddDate(0, 0, 1).Format(time.DateOnly); blocks && j.Report.Date > latest {
+		return &monitors.Result{
+			Name: "date", Kind: monitors.KindFault, Status: monitors.Fail, Observed: j.Report.Date, Expected: "no later than " + latest,
+			Message: fmt.Sprintf("refused: the run's date %s is in the future (today is %s), so every run until then would be refused as older", j.Report.Date, today.Format(time.DateOnly)),
+			Next:    "Start a new run with the right --date, or with none.",
+		}, nil
 	}
 	if same, err := j.looksAsReconciled(ctx); same || err != nil {
 		return nil, err

@@ -100,7 +100,7 @@ func (s *Session) pruneRun(ctx context.Context, run *store.Run, dryRun bool) err
 	if err := run.Prune(ctx, old.Report.Items); err != nil {
 		return err
 	}
-	if err := removeFolder(old); err != nil {
+	if err := removeFolder(ctx, old); err != nil {
 		return err
 	}
 	old.Pruned = true
@@ -109,20 +109,23 @@ func (s *Session) pruneRun(ctx context.Context, run *store.Run, dryRun bool) err
 
 // removeFolder deletes only what the run wrote: --out may name a folder that
 // holds other things, or that a later run has taken over.
-func removeFolder(old *state) error {
+func removeFolder(ctx context.Context, old *state) error {
 	if found, err := report.Read(filepath.Join(old.Folder, report.JSONFile)); err != nil || found.Run != old.Report.Run || found.Pipeline != old.Report.Pipeline {
 		return nil //nolint:nilerr // it has gone, or is not this run's
 	}
-	names := []string{rejectsFile, lostFile, export.ManifestName, report.JUnitFile, report.HTMLFile, report.StyleFile, report.MetricsFile}
-	for _, item := range old.Report.Items {
-		for _, format := range []export.Format{export.CSV, export.JSONLines, export.Parquet} {
-			names = append(names, item+"."+string(format))
-		}
+	var names []string
+	if found, err := export.ReadManifest(old.Folder); err == nil && found.Run == old.Report.Run && found.Pipeline == old.Report.Pipeline {
+		names = append(found.Intact(ctx, old.Folder), export.ManifestName)
+	} else if old.Manifest != nil && errors.Is(err, os.ErrNotExist) {
+		names = old.Manifest.Intact(ctx, old.Folder)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	for _, page := range old.Saved {
 		names = append(names, page, saved.NotesPath(page))
 	}
-	for _, name := range append(names, report.JSONFile) {
+	for _, name := range append(names, reportFiles...) {
 		if err := os.Remove(filepath.Join(old.Folder, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
