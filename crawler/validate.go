@@ -105,11 +105,12 @@ func (t *itemType) countMarks(fields []items.Raw, r *result) {
 
 func (t *itemType) countHidden(secrets *secret.Set, fields []items.Raw, r *result) {
 	for i, raw := range fields {
+		var names []string
 		for _, match := range raw {
-			if placeholder := secrets.PlaceholderIn(match.Text); placeholder != "" {
-				r.note(stat.Of(stat.SecretHidden, t.Name, t.Fields[i].Name), placeholder)
-				break
-			}
+			names = secrets.AppendNamesIn(names, match.Text)
+		}
+		for _, name := range names {
+			r.count(stat.Of(stat.SecretHidden, t.Name, t.Fields[i].Name, name))
 		}
 	}
 }

@@ -57,8 +57,9 @@ var catalog = sync.OnceValue(func() []family {
 	add(family{parts: []part{partPage}, pages: true}, stat.Unreadable, stat.Unreached)
 	add(family{parts: []part{partItem}}, stat.CleanZero, stat.RowsLost, stat.RowsInvalid)
 	add(family{parts: []part{partItem, partField}},
-		stat.FieldMissing, stat.FieldDefault, stat.Coverage, stat.ConflictReason, stat.SecretHidden, stat.AssumedPoint, stat.ShowsPoint, stat.ShowsComma)
+		stat.FieldMissing, stat.FieldDefault, stat.Coverage, stat.ConflictReason, stat.AssumedPoint, stat.ShowsPoint, stat.ShowsComma)
 	add(family{parts: []part{partItem, partField, partRule}}, stat.DropReason)
+	add(family{parts: []part{partItem, partField, partName}}, stat.SecretHidden)
 	add(family{parts: []part{partItem, partName}}, stat.Discarded, stat.Evolved)
 	add(family{parts: []part{partManner}, pages: true}, stat.PaginateEnd)
 	add(family{parts: []part{partImport}}, stat.Imported, stat.ImportBatches)

@@ -2,7 +2,10 @@ package monitors
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/secret"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -58,16 +61,25 @@ func decimalMarks(_ Rule, e evidence, item ItemShape) Result {
 	return result
 }
 
-// hiddenSecrets warns where a value was changed, because it held a secret.
+// hiddenSecrets warns where a value was changed, because it held a secret. It fails where
+// what was only guessed to be one has changed a key, or most values of a field.
 func hiddenSecrets(_ Rule, e evidence, item ItemShape) Result {
-	fields := e.Stats.breakdown(stat.Of(stat.SecretHidden, item.Name))
-	if len(fields) == 0 {
-		return Result{Status: Pass, Message: "no value held a secret"}
+	result := Result{Status: Pass, Message: "no value held a secret"}
+	for _, found := range e.Stats.breakdown(stat.Of(stat.SecretHidden, item.Name)) {
+		field, name, _ := strings.Cut(found.part, "/")
+		status, advice := Warn, "if it is no secret, rename the variable or parameter"
+		if sure := slices.Contains(item.Secrets, name) || secret.IsCertain(name); !sure &&
+			(slices.Contains(item.Key, field) || found.count > e.Stats.of(stat.Scraped, item.Name)/2) {
+			status, advice = Fail, "if it is a secret, pass it in a variable that is listed under secrets; if not, rename the variable or parameter"
+		}
+		held := fmt.Sprintf("%s of %s.%s held the secret ${%s}", counted(found.count, "value"), item.Name, field, name)
+		if result.Details = append(result.Details, held); result.Status != Fail && result.Status != status {
+			result.Status, result.Observed, result.Expected, result.Value = status, number(found.count), "none", &found.count
+			result.Message = held + ", and that name is stored in its place; " + advice
+		}
 	}
-	most := fields[0]
-	result := Result{Status: Warn, Observed: number(most.count), Expected: "none", Value: &most.count}
-	result.Message = fmt.Sprintf("%s of %s.%s held the secret %s, and that name is stored in its place; if it is no secret, rename the variable or parameter",
-		counted(most.count, "value"), item.Name, most.part, e.Notes[most.stat])
-	e.list(&result, stat.Of(stat.SecretHidden, item.Name), func(field string) string { return field + " held a secret" })
+	if len(result.Details) == 1 {
+		result.Details = nil // the message says it
+	}
 	return result
 }

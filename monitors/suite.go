@@ -30,6 +30,9 @@ type ItemShape struct {
 	Incremental bool // loaded by merge or partition, so quiet days are normal
 	// Validate holds each field's validator tags. If it is nil, the rule in a drop reason's stat goes unchecked.
 	Validate map[string]string
+	Key      []string
+	// Secrets are the variables that are known to be secrets, and not only guessed to be.
+	Secrets []string
 }
 
 // PageShape is a kind of page, and the item type that it yields, if any.

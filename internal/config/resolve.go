@@ -238,13 +238,19 @@ func (p *Pipeline) compile(problems *problem.List) {
 			problems.Add(problem.Path{"items", item.Name, "load"}, "the crawl fetches only what is new, and that would replace all of %s; give it load: {mode: merge}", item.Name)
 		}
 	}
+	known := slices.Clone(p.Secrets)
+	for _, u := range p.uses {
+		if secret.Is(u.name, "") { // whatever its value
+			known = append(known, u.name)
+		}
+	}
 	shape := monitors.Shape{Try: p.File.Hint("try")}
 	for _, item := range p.Items {
 		rules := map[string]string{}
 		for _, field := range item.Fields {
 			rules[field.Name] = field.Validate
 		}
-		shape.Items = append(shape.Items, monitors.ItemShape{Name: item.Name, Fields: item.FieldNames(), Validate: rules, Incremental: item.Incremental()})
+		shape.Items = append(shape.Items, monitors.ItemShape{Name: item.Name, Fields: item.FieldNames(), Validate: rules, Incremental: item.Incremental(), Key: item.Key, Secrets: known})
 	}
 	for _, name := range p.Crawler.PageNames() {
 		shape.Pages = append(shape.Pages, monitors.PageShape{Name: name, Item: p.Crawl.Pages[name].Item})

@@ -67,6 +67,12 @@ func IsCredential(name, value string) bool {
 	return Is(name, value) || credHeader.MatchString(wordsOf(name))
 }
 
+// IsCertain reports whether the name of a secret leaves no doubt. A cookie, some key, or a bare token or pass may be ordinary data.
+func IsCertain(name string) bool {
+	words := strings.TrimSpace(wordsOf(name))
+	return !slices.Contains([]string{"cookie", "token", "pass"}, words) && (credential.MatchString(words) || credHeader.MatchString(words) || IsPassword(name))
+}
+
 // IsPassword reports whether a name says password, in which case any value is a secret.
 func IsPassword(name string) bool { return password.MatchString(wordsOf(name)) }
 

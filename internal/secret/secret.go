@@ -277,6 +277,19 @@ func (s *Set) PlaceholderIn(text string) string {
 	return ""
 }
 
+// AppendNamesIn adds the names of the secrets that have been hidden in text, each once.
+func (s *Set) AppendNamesIn(names []string, text string) []string {
+	if s.PlaceholderIn(text) == "" {
+		return names
+	}
+	for _, found := range s.placeholdersIn(text) {
+		if name, _, _ := strings.Cut(strings.Trim(found.placeholder, "${}"), "|"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Reveal undoes HideInRequest, just before a stored URL or body is sent.
 func (s *Set) Reveal(text string) string {
 	if s == nil || !strings.Contains(text, "${") {

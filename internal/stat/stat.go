@@ -81,7 +81,7 @@ const (
 	CleanZero      = "item_clean_zero_count"      // only as /<item>: pages that clearly said there is nothing, or nothing new
 	FieldMissing   = "field_missing_count"        // only as /<item>/<field>: stored items where it is NULL or empty text
 	FieldDefault   = "field_default_count"        // likewise: stored items where it is the selector's default
-	SecretHidden   = "secret_hidden_count"        // likewise: valid rows where a secret was hidden in it
+	SecretHidden   = "secret_hidden_count"        // likewise, then by secret: valid rows where it was hidden in it
 	AssumedPoint   = "number/assumed_point_count" // likewise: numbers such as 1.299, read as if the point were the decimal mark
 	ShowsPoint     = "number/point_count"         // likewise: numbers such as 12.99
 	ShowsComma     = "number/comma_count"         // likewise: numbers such as 349,00

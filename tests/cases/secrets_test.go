@@ -222,3 +222,21 @@ func TestLabelsAreNoSecrets(t *testing.T) {
 	p.passes()
 	p.expect("select note from products", values)
 }
+
+func TestGuessedSecretMayNotChangeKeysOrMostValues(t *testing.T) {
+	const crawl = "start: {url: \"${BASE}/?s=${SHOP_KEY}\"}\n  headers: {X-Api-Key: \"${API_KEY}\"}"
+	for name, c := range map[string]struct {
+		top, key, second string
+		exit             int
+	}{
+		"few values": {"", "id", "plain", 0}, "most values": {"", "id", "SHOP2026-2", 1}, "key": {"", "note", "plain", 1},
+		"listed": {"secrets: [SHOP_KEY]\n", "note", "SHOP2026-2", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, c.top+strings.Replace(fmt.Sprintf(notesAPI, crawl), "key: id", "key: "+c.key, 1), pages(map[string]string{
+				"/?s=SHOP2026": fmt.Sprintf(`{"rows": [{"id": 1, "note": %q}, {"id": 2, "note": %q}, {"id": 3, "note": "SHOP2026-3"}]}`, echoedKey, c.second),
+			}), "SHOP_KEY=SHOP2026", "API_KEY="+echoedKey)
+			p.do("run").Expect(c.exit, "1 value of products.note held the secret ${API_KEY}", "held the secret ${SHOP_KEY}")
+		})
+	}
+}

@@ -52,7 +52,7 @@ items:
     key: n
     fields: {n: int, said: string, where: string}
     checks: [{pattern: said, regex: '^nothing$', severity: warn}]
-monitors: {dropped: {severity: warn}, empty_pages: {severity: warn}}
+monitors: {dropped: {severity: warn}, empty_pages: {severity: warn}, hidden_secrets: {severity: warn}}
 alerts:
   - {when: &always [fail, warn, pass], retries: 0, slack: {webhook: "http://${SINK}/services/m4rk3r-slack-path"}}
   - {when: *always, retries: 0, slack: {token: m4rk3r-slack-token, channel: data, api_url: "http://${SINK}/"}}
