@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -235,6 +237,14 @@ func weighSuspect(found *yield, models []*outline.Outline) {
 	}
 }
 
+var pageExtension = regexp.MustCompile(`(?i)^(\.(\d+|s?html?|php\d?|aspx?|jsp|cfm|cgi|do|xml))?$`)
+
+// isTextFile reports whether a link has led to a download, such as source code, and not to a page.
+func isTextFile(address, contentType string) bool {
+	_, file := weburl.Split(withoutQuery(address))
+	return strings.HasPrefix(contentType, "text/") && !strings.Contains(contentType, "ml") && !pageExtension.MatchString(path.Ext(file))
+}
+
 var cutOff = &fetch.Failure{Reason: "truncated", Retry: true, Err: errors.New("the page ends before </body>, unlike the others of its kind")}
 
 // inspect adds to a yield what only the whole page, beside others of its kind, can show. It reports whether it has read the page again.
@@ -243,6 +253,9 @@ func (w *Worker) inspect(t *task, found *yield, response *fetch.Response) (bool,
 	barren, models := p.isBarren(found), w.models.of(p.name)
 	if found.Entries > 0 && t.Sitemap == 0 && outline.AnyClosed(models) && outline.IsCutOff(response.Body) {
 		return false, cutOff
+	}
+	if found.Entries == 0 && p.format == extract.Markup && isTextFile(t.address, response.Header.Get("Content-Type")) {
+		found.Outline = &outline.Outline{Verdict: outline.Stated}
 	}
 	suspect := !barren && isSuspect(found, response.Body, t.hops > 0, models)
 	needsOutline := found.Outline == nil && p.format != extract.JSON && (barren || suspect || t.proof != nil || !found.Poor && len(models) < modelsPerKind)

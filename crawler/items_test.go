@@ -120,3 +120,10 @@ func TestCallbacks(t *testing.T) {
 	})
 	result.rows("/good|/start", "/text|text").stats("page_lost_reason_count/callback=3", "item_dropped_reason_count/thing/from/required=1")
 }
+
+func TestALinkedTextFileIsNoUnreadablePage(t *testing.T) {
+	t.Parallel()
+	text := answer(200, "Too many requests", "Content-Type", "text/plain")
+	s := newSite(t, routes{"/": page("home", "/example.py", "/next"), "*": text})
+	crawl(t, headings(s.URL)).rows("home").stats("page_unreadable_count/page=1")
+}
