@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 const forumArticles = 4000

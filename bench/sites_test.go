@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/mongodb"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // nginx serves a folder in one process. /api/orders?page=N is N.json in it.

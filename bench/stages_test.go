@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // samples hold each job's costs, by name.

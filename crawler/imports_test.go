@@ -14,7 +14,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/mongodb"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/crawlgate/crawlgate/internal/itemtest"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
 	"github.com/crawlgate/crawlgate/items"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/itemtest"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/crawlgate/crawlgate/internal/itemtest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 

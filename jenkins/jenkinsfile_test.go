@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/jenkinstest"
+	"github.com/crawlgate/crawlgate/internal/testing/jenkinstest"
 	"github.com/crawlgate/crawlgate/jenkins"
 	"github.com/crawlgate/crawlgate/monitors"
 )

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/standin"
+	"github.com/crawlgate/crawlgate/internal/testing/standin"
 )
 
 // flood is a notice with 300 failures and awkward text wherever text can go.

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // startMailpit returns the settings that reach a real SMTP server, and the address of its API.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/crawlgate/crawlgate/crawler/extract/internal/xpath"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // xpathMaker writes documents in which every text and attribute differs, and expressions for them.

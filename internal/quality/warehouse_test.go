@@ -10,7 +10,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestRunOn(t *testing.T) {

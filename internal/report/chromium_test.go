@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // browser drives one tab of headless Chromium over the DevTools pipe.

@@ -17,7 +17,7 @@ import (
 	"testing/iotest"
 
 	"github.com/crawlgate/crawlgate/internal/sheet"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // readAll returns the header and the rows.

@@ -16,9 +16,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/crawlgate/crawlgate/crawler"
-	"github.com/crawlgate/crawlgate/internal/itemtest"
 	"github.com/crawlgate/crawlgate/internal/stat"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/crawlgate/crawlgate/internal/itemtest"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )

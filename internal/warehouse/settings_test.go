@@ -11,7 +11,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/quality"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 

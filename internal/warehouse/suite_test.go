@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/crawlgate/crawlgate/internal/duck"
-	"github.com/crawlgate/crawlgate/internal/itemtest"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
 	"github.com/crawlgate/crawlgate/items"
 )
 

@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
 )
 
 // headingsPipeline takes each h1, and follows each link. crawl holds further settings, each with a comma after it.

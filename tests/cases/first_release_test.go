@@ -15,8 +15,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 var firstRelease = flag.String("first-release", "", "the first release's binary, with which to write testdata/first_release_*.zip anew")

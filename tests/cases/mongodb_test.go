@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // stockPipeline reads stockSite.

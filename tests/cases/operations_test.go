@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/jenkinstest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/jenkinstest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestOneRefusedRecipientDoesNotSilenceAnAlert(t *testing.T) {

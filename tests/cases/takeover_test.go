@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // nap holds up the first request that has a given text, and so the process that waits for the answer.

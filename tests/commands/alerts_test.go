@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/standin"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/standin"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestABanSendsOneMessageAndRecoveryAnother(t *testing.T) {

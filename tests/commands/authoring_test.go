@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
 )
 
 func TestDemoLoadsAndThenStopsARedesign(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestForumArrivesValueForValue(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/tidwall/gjson"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
 	"github.com/crawlgate/crawlgate/internal/duck"
-	"github.com/crawlgate/crawlgate/internal/standin"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/standin"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 const pipelineFile = "pipeline.yaml"

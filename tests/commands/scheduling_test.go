@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
-	"github.com/crawlgate/crawlgate/internal/jenkinstest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/jenkinstest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // jenkinsJob returns a function that runs the next build of the printed Jenkinsfile, in a wiped workspace.

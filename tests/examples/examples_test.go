@@ -19,9 +19,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
 	"github.com/crawlgate/crawlgate/internal/mongodb"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func example(name string) string { return filepath.Join(testenv.Root(), "examples", name) }

@@ -8,10 +8,10 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
 	"github.com/crawlgate/crawlgate/internal/mongodb"
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // A MongoDB that crashes forgets writes that it has acknowledged. A real crash seldom hits just these.

@@ -12,8 +12,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/crawlgate/crawlgate/cmd"
-	"github.com/crawlgate/crawlgate/internal/clitest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // It is not parallel, so no other test's goroutines come and go meanwhile.

@@ -22,10 +22,10 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
 	"github.com/crawlgate/crawlgate/internal/mongodb"
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // Every secret holds the marker. Some come from variables, and some are typed into the file.

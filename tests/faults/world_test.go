@@ -16,9 +16,9 @@ import (
 	_ "github.com/duckdb/duckdb-go/v2"
 	_ "github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 var stages = []string{"crawl", "monitor", "export", "reconcile", "check", "load"}

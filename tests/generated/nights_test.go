@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/report"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
 )
 
 var (

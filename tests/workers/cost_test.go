@@ -13,8 +13,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/mongodb"
 	"github.com/crawlgate/crawlgate/internal/stat"
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // BenchmarkCostPerPage reports what one page of the forum costs the queue and the store, by the servers' own counters.

@@ -3,8 +3,8 @@ package workers_test
 import (
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestWorkerKeepsToTheLeadersPaceAndSecrets(t *testing.T) {

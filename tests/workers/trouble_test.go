@@ -11,8 +11,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/mongodb"
 	"github.com/crawlgate/crawlgate/internal/stat"
-	"github.com/crawlgate/crawlgate/internal/testenv"
-	"github.com/crawlgate/crawlgate/tests/internal/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestTroubleIsLoud(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // The expectations are those of google/robotstxt-spec-test.

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 //go:embed standin.groovy

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/report"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // BinaryVariable names a binary to test, in place of one that is built from the checkout.

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/clitest"
 	"github.com/crawlgate/crawlgate/internal/stat"
-	"github.com/crawlgate/crawlgate/internal/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // Serve serves a site on loopback until the test ends, and returns its URL.
