@@ -123,7 +123,7 @@ func pending(t *testing.T, run *Run) (requests []crawler.Request) {
 
 func testJournal(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
-	full := crawler.Request{ID: crawler.ID{2}, URL: "u", Method: "POST", Body: "b", Page: "p", Depth: 1, Via: crawler.ViaStart, Sitemap: 1, Previous: 1 << 63,
+	full := crawler.Request{ID: crawler.ID{2}, URL: "u", Method: "POST", Body: "b", Page: "p", Depth: 1, Via: crawler.ViaStart, Sitemap: 1, Trail: crawler.Trail{Previous: 1 << 63},
 		Carry: map[string]items.Raw{"f": {{Text: "1", Origin: items.FromJSON}}}}
 	must(run.AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, full}))
 	if added := must(run.AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{3}}, {ID: crawler.ID{1}}})); len(added) != 1 || added[0].ID[0] != 3 {
