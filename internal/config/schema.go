@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -78,6 +79,9 @@ func structSchema(t reflect.Type, short *schema, definitions map[string]*schema)
 		return short
 	}
 	name := t.String()
+	if rest, moved := strings.CutPrefix(name, "alert."); moved {
+		name = "monitors." + rest // the name under which users know it
+	}
 	if definitions[name] == nil {
 		if definitions[name] = objectSchema(t, definitions); t == reflect.TypeFor[items.Field]() {
 			short = definitions[name].Properties["type"]
