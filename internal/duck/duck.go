@@ -11,6 +11,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -47,18 +48,12 @@ func OutOfMemory(err error) bool {
 		failure.Type == duckdb.ErrorTypeTransaction && strings.Contains(failure.Msg, " used)"))
 }
 
-// Ident quotes the name of a table or column.
-func Ident(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// Literal quotes text.
-func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // Path quotes the path of one file for a function such as read_csv, which would take it for a pattern.
 func Path(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil { // so that it is taken for neither ~ nor a URL
 		path = absolute
 	}
-	return Literal(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path))
+	return sqltext.Literal(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path))
 }
 
 var types = map[items.Kind]string{

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -24,17 +25,17 @@ func ReadExport(dir string, table export.Table) string {
 	path := filepath.Join(dir, table.CSV().Name)
 	var declared, selected, nulls []string
 	for _, column := range table.Columns {
-		name, stored := Ident(column.Name), Type(column)
+		name, stored := sqltext.Ident(column.Name), Type(column)
 		if column.List {
 			stored = "VARCHAR"
 		}
-		declared = append(declared, Literal(column.Name)+": "+Literal(stored))
+		declared = append(declared, sqltext.Literal(column.Name)+": "+sqltext.Literal(stored))
 		selected = append(selected, original(column)+" AS "+name)
 		nulls = append(nulls, "CAST(NULL AS "+Type(column)+") AS "+name)
 	}
 	size, parallel, err := inspect(path, table)
 	if err != nil {
-		return "SELECT " + strings.Join(nulls, ", ") + " WHERE error(" + Literal(err.Error()) + ")"
+		return "SELECT " + strings.Join(nulls, ", ") + " WHERE error(" + sqltext.Literal(err.Error()) + ")"
 	}
 	return fmt.Sprintf(`SELECT %s FROM read_csv(%s, header=true, auto_detect=false, delim=',', quote='"', escape='"', new_line='\n', `+
 		`allow_quoted_nulls=false, hive_partitioning=false, compression='none', max_line_size=%d, buffer_size=%[3]d, parallel=%t, columns={%s})`,
@@ -43,7 +44,7 @@ func ReadExport(dir string, table export.Table) string {
 
 // original returns the expression that undoes what the CSV does to a column.
 func original(column export.Column) string {
-	name := Ident(column.Name)
+	name := sqltext.Ident(column.Name)
 	switch {
 	case column.IsText():
 		return fmt.Sprintf(`CASE WHEN starts_with(%s, '''') AND regexp_matches(%[1]s, '^''+[=+\-@\t\r]') THEN substr(%[1]s, 2) ELSE %[1]s END`, name)

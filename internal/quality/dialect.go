@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -23,9 +23,9 @@ const (
 // literal quotes text. Only DuckDB is sure to read a backslash as itself.
 func (d Dialect) literal(text string) string {
 	if d == DuckDB || !strings.Contains(text, `\`) {
-		return duck.Literal(text)
+		return sqltext.Literal(text)
 	}
-	return "(" + strings.ReplaceAll(duck.Literal(text), `\`, `' || chr(92) || '`) + ")"
+	return "(" + strings.ReplaceAll(sqltext.Literal(text), `\`, `' || chr(92) || '`) + ")"
 }
 
 func (d Dialect) text(value string) string {
@@ -53,7 +53,7 @@ func (d Dialect) textRows(query string) string {
 
 // relation quotes the name of a table, which may begin with a schema's.
 func relation(name string) string {
-	return strings.Join(each(strings.Split(name, "."), duck.Ident), ".")
+	return strings.Join(each(strings.Split(name, "."), sqltext.Ident), ".")
 }
 
 // asText returns DuckDB's expression for a value of a column, written as in the CSV.

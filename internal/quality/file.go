@@ -14,6 +14,7 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/sheet"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -123,7 +124,7 @@ func (w *workspace) profileParquet(ctx context.Context, path string) (Profile, e
 	for _, row := range described {
 		column := kindOf(*row[1])
 		column.Name = *row[0]
-		value := duck.Ident(column.Name)
+		value := sqltext.Ident(column.Name)
 		switch {
 		case column.Kind == items.JSON && !strings.HasPrefix(*row[1], "JSON"):
 			value, column.List = "to_json("+value+")", false
@@ -132,7 +133,7 @@ func (w *workspace) profileParquet(ctx context.Context, path string) (Profile, e
 		case *row[1] == "FLOAT": // by way of text, so that 0.1 stays 0.1
 			value = "CAST(CAST(" + value + " AS VARCHAR) AS DOUBLE)"
 		}
-		columns, selected = append(columns, column), append(selected, value+" AS "+duck.Ident(column.Name))
+		columns, selected = append(columns, column), append(selected, value+" AS "+sqltext.Ident(column.Name))
 	}
 	return w.profileQuery(ctx, "SELECT "+strings.Join(selected, ", ")+from, columns)
 }

@@ -58,7 +58,7 @@ func (s source) Rows(_ context.Context, t *items.Type, _ []string, visit func(it
 	return nil
 }
 
-func newJob(t *testing.T, rows []string, checks ...quality.Check) quality.Job {
+func newJob(t *testing.T, rows []string, checks ...quality.Check) quality.Input {
 	t.Helper()
 	dir := t.TempDir()
 	manifest, err := export.Write(t.Context(), export.Job{Dir: dir, Run: "r1", Types: types, Source: source{"orders": rows, "users": allUsers},
@@ -66,10 +66,10 @@ func newJob(t *testing.T, rows []string, checks ...quality.Check) quality.Job {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return quality.Job{Dir: dir, Manifest: manifest, Now: now, Checks: map[string][]quality.Check{"orders": checks}}
+	return quality.Input{Dir: dir, Manifest: manifest, Now: now, Checks: map[string][]quality.Check{"orders": checks}}
 }
 
-func run(t *testing.T, job quality.Job) quality.Outcome {
+func run(t *testing.T, job quality.Input) quality.Outcome {
 	t.Helper()
 	outcome, err := quality.Run(t.Context(), job)
 	if err != nil {

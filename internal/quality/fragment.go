@@ -2,10 +2,10 @@ package quality
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // fragment is a piece of a user's SQL, in tokens. It has no comment and no
@@ -13,75 +13,32 @@ import (
 // inside parentheses it can be nothing but an expression or a subquery.
 type fragment []string
 
-var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-	const letter = `A-Za-z_\x{80}-\x{10FFFF}`
-	return regexp.MustCompile(`(?s)^(?:--[^\r\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|` +
-		`\$(?:[` + letter + `][0-9` + letter + `]*)?\$|[` + letter + `][0-9$` + letter + `]*|.)`)
-})
-
 func parseFragment(text string) (fragment, error) {
-	var tokens fragment
+	tokens, unclosed := sqltext.Tokens(text)
 	depth, ended := 0, false
-	for text != "" {
-		token := tokenPattern().FindString(text)
-		size := len(token)
+	for i, token := range tokens {
 		switch {
-		case token == "/*":
-			size, token = commentSize(text), " "
-		case strings.HasPrefix(token, "--"):
-			token = " "
-		case token == "'", token == `"`:
-			size = -1
-		case len(token) > 1 && token[0] == '$':
-			if body, _, closed := strings.Cut(text[size:], token); closed {
-				token += body + token
-				size = len(token)
-			} else {
-				size = -1
-			}
+		case token == ";", strings.HasPrefix(token, "--"), strings.HasPrefix(token, "/*"):
+			tokens[i], ended = " ", ended || token == ";"
+		case token == ")" && depth == 0:
+			return nil, errors.New("a ) closes nothing")
+		case ended && strings.TrimSpace(token) != "":
+			return nil, errors.New("a check holds one statement, and this goes on after a semicolon")
 		case token == "(":
 			depth++
 		case token == ")":
 			depth--
-		case token == ";":
-			ended, token = true, " "
 		}
-		switch {
-		case size < 0:
-			return nil, errors.New("a quote or comment is never closed")
-		case depth < 0:
-			return nil, errors.New("a ) closes nothing")
-		case ended && strings.TrimSpace(token) != "":
-			return nil, errors.New("a check holds one statement, and this goes on after a semicolon")
-		}
-		tokens, text = append(tokens, token), text[size:]
 	}
-	if depth > 0 {
+	switch {
+	case unclosed != "":
+		return nil, errors.New("a quote or comment is never closed")
+	case depth > 0:
 		return nil, errors.New("a ( is never closed")
-	}
-	if tokens.String() == "" {
+	case fragment(tokens).String() == "":
 		return nil, errors.New("it is empty")
 	}
 	return tokens, nil
-}
-
-// commentSize returns the length of the comment that starts text, or -1. Comments nest.
-func commentSize(text string) int {
-	depth := 0
-	for i := 0; i+1 < len(text); i++ {
-		switch text[i : i+2] {
-		case "/*":
-			depth++
-			i++
-		case "*/":
-			depth--
-			i++
-			if depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return -1
 }
 
 func (f fragment) String() string { return strings.TrimSpace(strings.Join(f, "")) }

@@ -11,7 +11,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -60,7 +60,7 @@ func (w *workspace) histograms(ctx context.Context, table export.Table, group []
 	if len(selected) == 0 {
 		return nil
 	}
-	if err := w.scan(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+duck.Ident(table.Item), nil, targets...); err != nil {
+	if err := w.scan(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+sqltext.Ident(table.Item), nil, targets...); err != nil {
 		return err
 	}
 	for p, counted := range counts {

@@ -12,6 +12,7 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -81,8 +82,8 @@ func (s scope) bind(ctx context.Context, rules []*rule) (err error) {
 	q := FromSQL(db)
 	var unsound []string // item types whose own mistakes are reported elsewhere
 	for _, table := range s.tables {
-		columns := each(table.Columns, func(c export.Column) string { return duck.Ident(c.Name) + " " + duck.Type(c) })
-		if q.exec(ctx, "CREATE TABLE "+duck.Ident(table.Item)+" ("+strings.Join(columns, ", ")+")") != nil {
+		columns := each(table.Columns, func(c export.Column) string { return sqltext.Ident(c.Name) + " " + duck.Type(c) })
+		if q.exec(ctx, "CREATE TABLE "+sqltext.Ident(table.Item)+" ("+strings.Join(columns, ", ")+")") != nil {
 			unsound = append(unsound, table.Item)
 		}
 	}

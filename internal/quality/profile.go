@@ -9,7 +9,7 @@ import (
 type Outcome struct {
 	Results  []monitors.Result
 	Profiles []Profile // in the order of the manifest
-	// Metrics holds the value of each metric check, to be handed to later runs as [Job.History].
+	// Metrics holds the value of each metric check, to be handed to later runs as [Input.History].
 	Metrics map[string]float64
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/pii"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -44,7 +44,7 @@ func (w *workspace) profile(ctx context.Context, table export.Table, private []s
 	var profilers []*profiler
 	for i, column := range table.Columns {
 		profile.Columns[i] = ColumnProfile{Name: column.Name, Kind: column.Kind, List: column.List}
-		profilers = append(profilers, &profiler{Column: column, profile: &profile.Columns[i], sql: duck.Ident(table.Item) + "." + duck.Ident(column.Name)})
+		profilers = append(profilers, &profiler{Column: column, profile: &profile.Columns[i], sql: sqltext.Ident(table.Item) + "." + sqltext.Ident(column.Name)})
 	}
 	if table.Rows == 0 {
 		return profile, nil
@@ -126,7 +126,7 @@ func (w *workspace) summarize(ctx context.Context, table export.Table, group []*
 			add(&p.quantiles, "coalesce(%s(%s, [0.05, 0.25, 0.5, 0.75, 0.95]), [])", quantile, measure)
 		}
 	}
-	if err := w.scan(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+duck.Ident(table.Item), nil, targets...); err != nil {
+	if err := w.scan(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+sqltext.Ident(table.Item), nil, targets...); err != nil {
 		return err
 	}
 	for _, p := range group {
@@ -174,7 +174,7 @@ func (w *workspace) frequencies(ctx context.Context, table export.Table, p *prof
 }
 
 func (w *workspace) commonest(ctx context.Context, table export.Table, p *profiler, onlyRepeats bool) error {
-	rows, having := duck.Ident(table.Item)+" WHERE "+p.sql+" IS NOT NULL", ""
+	rows, having := sqltext.Ident(table.Item)+" WHERE "+p.sql+" IS NOT NULL", ""
 	if onlyRepeats {
 		having = " HAVING count(*) > 1"
 		if p.profile.Lengths != nil && p.profile.Lengths.Mean >= longText {

@@ -13,8 +13,8 @@ import (
 	"github.com/crawlgate/crawlgate/internal/duck"
 )
 
-// Job says what to check.
-type Job struct {
+// Input says what to check.
+type Input struct {
 	Dir      string
 	Manifest *export.Manifest
 	Checks   map[string][]Check // by item type
@@ -37,7 +37,7 @@ type Export struct {
 
 // Run profiles an export and judges it by the job's checks and each item's key.
 // A check that cannot be evaluated is a failed result; an error means that Run could not work.
-func Run(ctx context.Context, job Job) (outcome Outcome, err error) {
+func Run(ctx context.Context, job Input) (outcome Outcome, err error) {
 	for _, item := range slices.Sorted(maps.Keys(job.Checks)) {
 		if _, ok := job.Manifest.Table(item); !ok && len(job.Checks[item]) > 0 {
 			return outcome, fmt.Errorf("%s has checks but is not in the export; start a new run", item)
@@ -75,7 +75,7 @@ func Run(ctx context.Context, job Job) (outcome Outcome, err error) {
 }
 
 // prepare loads and profiles one table, and makes its rules ready.
-func (job Job) prepare(ctx context.Context, w *workspace, table export.Table) (Profile, []*observation, error) {
+func (job Input) prepare(ctx context.Context, w *workspace, table export.Table) (Profile, []*observation, error) {
 	if err := w.load(ctx, job.Dir, table); duck.OutOfMemory(err) {
 		return Profile{}, nil, fmt.Errorf("read %s: out of memory: %s", table.CSV().Name, readError(err))
 	} else if err != nil {
@@ -107,3 +107,6 @@ func (job Job) prepare(ctx context.Context, w *workspace, table export.Table) (P
 	}
 	return profile, observations, ctx.Err()
 }
+
+// Job is the former name of Input.
+type Job = Input

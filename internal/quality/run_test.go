@@ -107,7 +107,7 @@ func TestLimitsAreExact(t *testing.T) {
 }
 
 func TestAMetricKeepsItsNameAndHistoryWhenTheDateMoves(t *testing.T) {
-	on := func(date string) quality.Job {
+	on := func(date string) quality.Input {
 		return newJob(t, goodOrders, quality.Check{Metric: `count(*) filter ("at" < '` + date + `')`, Change: "50%"})
 	}
 	first, job := run(t, on("2026-03-02")), on("2026-03-07")

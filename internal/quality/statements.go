@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/pii"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -52,7 +52,7 @@ func (b builder) shared(r *rule) []string {
 	case r.kind == metric:
 		return []string{checked, r.sql.enclosed()}
 	case r.kind == fresh:
-		return []string{checked, "max(" + r.inScope(duck.Ident(r.Fresh)) + ")"}
+		return []string{checked, "max(" + r.inScope(sqltext.Ident(r.Fresh)) + ")"}
 	case r.kind == unique, r.kind == uniqueKey, r.kind == references, b.judgedHere(r):
 		return []string{checked}
 	default:
@@ -79,9 +79,9 @@ func (b builder) own(r *rule) string {
 func (r *rule) repeats() string {
 	var present []string
 	if r.kind == unique { // as in a UNIQUE constraint; a key must tell even NULLs apart
-		present = each(r.columns, func(name string) string { return duck.Ident(name) + " IS NOT NULL" })
+		present = each(r.columns, func(name string) string { return sqltext.Ident(name) + " IS NOT NULL" })
 	}
-	return r.source(present...) + " GROUP BY " + strings.Join(each(r.columns, duck.Ident), ", ") + " HAVING count(*) > 1"
+	return r.source(present...) + " GROUP BY " + strings.Join(each(r.columns, sqltext.Ident), ", ") + " HAVING count(*) > 1"
 }
 
 // judgedHere reports whether a rule's rows are read and judged in Go: SQL has no
@@ -93,9 +93,9 @@ func (b builder) judgedHere(r *rule) bool {
 // candidates selects the rows that may fail a rule that is judged in Go. The last column is the text to judge.
 func (b builder) candidates(r *rule, conditions ...string) string {
 	text := b.textOf(r, r.columns[0])
-	conditions = append(conditions, duck.Ident(r.columns[0])+" IS NOT NULL")
+	conditions = append(conditions, sqltext.Ident(r.columns[0])+" IS NOT NULL")
 	if b.dialect == Redshift { // see named
-		text = duck.Ident(r.columns[0])
+		text = sqltext.Ident(r.columns[0])
 	} else if r.kind == noPII {
 		conditions = append(conditions, b.dialect.matches(text, pii.Candidate))
 	}
@@ -108,9 +108,9 @@ func (b builder) broken(r *rule) string {
 	case assert:
 		return "NOT " + r.sql.enclosed()
 	case notNull:
-		return duck.Ident(r.columns[0]) + " IS NULL"
+		return sqltext.Ident(r.columns[0]) + " IS NULL"
 	}
-	value := relation(r.item) + "." + duck.Ident(r.columns[0])
+	value := relation(r.item) + "." + sqltext.Ident(r.columns[0])
 	switch {
 	case !r.column().List:
 		return "(" + b.wrong(r, value) + ")"
@@ -135,7 +135,7 @@ func (b builder) wrong(r *rule, value string) string {
 		return "NOT " + b.dialect.matches(asText(value, element), r.Regex)
 	case references:
 		table, column := r.parent()
-		return fmt.Sprintf("%s IS NOT NULL AND NOT EXISTS (SELECT 1 FROM %s AS _parent WHERE _parent.%s = %[1]s)", value, relation(table), duck.Ident(column))
+		return fmt.Sprintf("%s IS NOT NULL AND NOT EXISTS (SELECT 1 FROM %s AS _parent WHERE _parent.%s = %[1]s)", value, relation(table), sqltext.Ident(column))
 	default:
 		var sides []string
 		if r.Min != "" {
@@ -164,7 +164,7 @@ func beyond(value, operator string, limit bound) string {
 func (b builder) sample(r *rule) string {
 	limit := fmt.Sprint(" LIMIT ", sampleRows)
 	qualified := func(names []string) string {
-		return strings.Join(each(names, func(name string) string { return relation(r.item) + "." + duck.Ident(name) }), ", ")
+		return strings.Join(each(names, func(name string) string { return relation(r.item) + "." + sqltext.Ident(name) }), ", ")
 	}
 	switch {
 	case r.kind == query:
@@ -194,14 +194,14 @@ func (b builder) shown(r *rule) string {
 
 func (b builder) named(r *rule, names []string) string {
 	if b.dialect == Redshift { // it sends every value as text, but cannot cast a bool to it
-		return strings.Join(each(names, duck.Ident), ", ")
+		return strings.Join(each(names, sqltext.Ident), ", ")
 	}
-	return strings.Join(each(names, func(name string) string { return b.textOf(r, name) + " AS " + duck.Ident(name) }), ", ")
+	return strings.Join(each(names, func(name string) string { return b.textOf(r, name) + " AS " + sqltext.Ident(name) }), ", ")
 }
 
 func (b builder) textOf(r *rule, name string) string {
 	if column, known := columnOf(r.table, name); known {
-		return asText(duck.Ident(name), column)
+		return asText(sqltext.Ident(name), column)
 	}
-	return b.dialect.text(duck.Ident(name))
+	return b.dialect.text(sqltext.Ident(name))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 const (
@@ -59,12 +60,12 @@ func openWorkspace(ctx context.Context, bytes int64, zone *time.Location) (w *wo
 	}
 	setup := fmt.Sprintf(`SET threads = %d; SET memory_limit = '%dMiB'; SET temp_directory = %s; SET TimeZone = %s;
 		SET preserve_insertion_order = false; SET enable_external_file_cache = false`,
-		threads, w.limitMiB, duck.Literal(filepath.Join(w.dir, "spill")), duck.Literal(zone.String()))
+		threads, w.limitMiB, sqltext.Literal(filepath.Join(w.dir, "spill")), sqltext.Literal(zone.String()))
 	if bytes < oneThreadBytes {
 		setup += "; PRAGMA disable_optimizer" // on so little data it takes several times as long as the queries
 	} else if bytes > inMemoryBytes {
 		setup += fmt.Sprintf(`; SET force_compression = 'uncompressed'; SET fsync_mode = 'none'; PRAGMA disable_checkpoint_on_shutdown;
-			ATTACH %s AS _workspace (RECOVERY_MODE 'no_wal_writes', ROW_GROUP_SIZE 32768); USE _workspace`, duck.Literal(w.file()))
+			ATTACH %s AS _workspace (RECOVERY_MODE 'no_wal_writes', ROW_GROUP_SIZE 32768); USE _workspace`, sqltext.Literal(w.file()))
 	}
 	_, err = w.conn.ExecContext(ctx, setup)
 	_ = os.Remove(w.file()) // where an open file can be removed, even a killed process leaves no copy of the data
@@ -119,7 +120,7 @@ func (w *workspace) scan(ctx context.Context, query string, visit func(), target
 
 // create makes a table of a query's rows, and counts them.
 func (w *workspace) create(ctx context.Context, name, query string) (rows int64, err error) {
-	err = w.scan(ctx, "CREATE TABLE "+duck.Ident(name)+" AS "+query, nil, &rows)
+	err = w.scan(ctx, "CREATE TABLE "+sqltext.Ident(name)+" AS "+query, nil, &rows)
 	return rows, err
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
-// Check judges the warehouse as it is now, and cannot write to it. zone is the pipeline's, as in Job.
+// Check judges the warehouse as it is now, and cannot write to it. zone is the pipeline's, as in Input.
 func Check(ctx context.Context, address string, checks []quality.Check, zone *time.Location) ([]monitors.Result, error) {
 	var results []monitors.Result
 	err := withSession(ctx, address, true, func(db session) (err error) {

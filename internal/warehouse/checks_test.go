@@ -8,7 +8,7 @@ import (
 )
 
 func theShopExampleLoads(s *site) {
-	day := func(day int, rows string) Job {
+	day := func(day int, rows string) Input {
 		job := s.job(Partition, day, item("orders", "id:int total:decimal", rows))
 		date := "'" + job.Date + "'"
 		job.Settings = Settings{
@@ -31,7 +31,7 @@ func theShopExampleLoads(s *site) {
 }
 
 func failedChecksRollBack(s *site) {
-	checked := func(rows string, checks ...quality.Check) Job {
+	checked := func(rows string, checks ...quality.Check) Input {
 		job := s.job(Replace, 1, notes(rows))
 		job.Settings.Checks = checks
 		return job

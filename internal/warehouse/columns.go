@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -30,7 +30,7 @@ func columnsOf(db session, fields ...export.Column) []column {
 	return columns
 }
 
-func (c column) definition() string { return duck.Ident(c.Name) + " " + c.sqlType }
+func (c column) definition() string { return sqltext.Ident(c.Name) + " " + c.sqlType }
 
 func definitions(columns []column) string {
 	list := make([]string, len(columns))
@@ -43,7 +43,7 @@ func definitions(columns []column) string {
 func quotedNames(columns []column) []string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
-		names[i] = duck.Ident(c.Name)
+		names[i] = sqltext.Ident(c.Name)
 	}
 	return names
 }
@@ -64,7 +64,7 @@ func (r *relation) find(name string) (storedColumn, bool) {
 func (r *relation) nullBeside(columns []column) (names []string) {
 	for _, stored := range r.columns {
 		if stored.startsNull && !slices.ContainsFunc(columns, func(c column) bool { return c.Name == stored.name }) {
-			names = append(names, duck.Ident(stored.name))
+			names = append(names, sqltext.Ident(stored.name))
 		}
 	}
 	return names
@@ -187,7 +187,7 @@ func (t *tableLoad) adapt(ctx context.Context, found *relation, columns []column
 			retyping := t.step()
 			retyping.subject += fmt.Sprintf(", column %s, from %s to %s", stored.name, stored.sqlType, wanted.sqlType)
 			retyping.next = fmt.Sprintf("Convert the column yourself, then load again: ALTER TABLE %s ALTER COLUMN %s TYPE %s USING CAST(%[2]s AS %[3]s). "+
-				"Drop a view or the like that depends on the column first, and create it anew afterwards.", t.Table, duck.Ident(stored.name), wanted.sqlType)
+				"Drop a view or the like that depends on the column first, and create it anew afterwards.", t.Table, sqltext.Ident(stored.name), wanted.sqlType)
 			err = retyping.blame(t.db, t.db.retype(ctx, t.name, columns[i]))
 		default:
 			err = refuse(stored.sqlType, wanted.sqlType, "Convert the column with ALTER TABLE, give the field a new name, or load into a new table.",
@@ -201,5 +201,5 @@ func (t *tableLoad) adapt(ctx context.Context, found *relation, columns []column
 }
 
 func retypeStatement(table tableName, to column) string {
-	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING NULL", table.quoted(), duck.Ident(to.Name), to.sqlType)
+	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING NULL", table.quoted(), sqltext.Ident(to.Name), to.sqlType)
 }

@@ -19,7 +19,7 @@ import (
 const childJob = "CRAWLGATE_TEST_JOB"
 
 func loadAsChild(text string) {
-	var job Job
+	var job Input
 	if err := json.Unmarshal([]byte(text), &job); err != nil {
 		log.Fatal(err)
 	}
@@ -29,7 +29,7 @@ func loadAsChild(text string) {
 	os.Exit(0)
 }
 
-func (s *site) startChild(job Job) *exec.Cmd {
+func (s *site) startChild(job Input) *exec.Cmd {
 	text, err := json.Marshal(job)
 	s.must(err)
 	child := exec.CommandContext(s.Context(), os.Args[0])
@@ -40,7 +40,7 @@ func (s *site) startChild(job Job) *exec.Cmd {
 
 // stalled is a load that stops half-way, with notes filled, because its last file is a pipe.
 type stalled struct {
-	Job
+	Input
 	site  *site
 	path  string
 	bytes []byte
@@ -48,7 +48,7 @@ type stalled struct {
 }
 
 func (s *site) stall(mode Mode, d data) *stalled {
-	load := &stalled{Job: s.job(mode, 1, d, item("last", "id:int", "1")), site: s}
+	load := &stalled{Input: s.job(mode, 1, d, item("last", "id:int", "1")), site: s}
 	load.path = filepath.Join(load.Dir, "last.csv")
 	var err error
 	load.bytes, err = os.ReadFile(load.path)
@@ -60,7 +60,7 @@ func (s *site) stall(mode Mode, d data) *stalled {
 func (l *stalled) start(ctx context.Context) (wait func() error) {
 	var group errgroup.Group
 	group.Go(func() error {
-		outcome, err := Load(ctx, l.Job)
+		outcome, err := Load(ctx, l.Input)
 		if err == nil && monitors.Worst(outcome.Results) != monitors.Pass {
 			l.site.Errorf("refused: %+v", outcome)
 		}
@@ -88,14 +88,14 @@ func (s *site) interrupted(mode Mode, interrupt func(*stalled)) {
 	load := s.stall(mode, notes("1:new 2:new"))
 	interrupt(load)
 	s.holds("1:old 2:old")
-	s.loads(load.Job)
+	s.loads(load.Input)
 	s.holds("1:new 2:new")
 }
 
 func aKilledLoadLeavesTheOldRows(s *site) {
 	s.eachMode(func(mode Mode) {
 		s.interrupted(mode, func(load *stalled) {
-			child := s.startChild(load.Job)
+			child := s.startChild(load.Input)
 			load.reach()
 			s.must(child.Process.Kill())
 			if child.Wait() == nil {
@@ -105,7 +105,7 @@ func aKilledLoadLeavesTheOldRows(s *site) {
 		})
 	})
 	if s.server == nil {
-		if left, _ := filepath.Glob(s.address[len(duckDBPrefix):] + "?*"); len(left) > 0 {
+		if left, _ := filepath.Glob(s.address[len(DuckDBPrefix):] + "?*"); len(left) > 0 {
 			s.Errorf("left behind: %v", left)
 		}
 	}
@@ -131,7 +131,7 @@ func aRestartLeavesTheOldRows(s *site) {
 		if wait() == nil {
 			s.Error("the load gave no error")
 		}
-		if _, err := Load(s.Context(), load.Job); err == nil {
+		if _, err := Load(s.Context(), load.Input); err == nil {
 			s.Error("a server that is down gave no error")
 		}
 		s.server.Start()
@@ -181,7 +181,7 @@ func swallowedRowsAreNoticed(s *site) {
 // Each load reads a total and writes one more, which goes wrong if two interleave.
 func loadsTakeTurns(s *site) {
 	var group errgroup.Group
-	var jobs []Job
+	var jobs []Input
 	for day := 1; day <= 8; day++ {
 		job := s.job(Partition, day, notes("1:a 2:b"))
 		job.Targets["notes"] = Target{Table: "raw.notes", Mode: Partition}

@@ -15,6 +15,7 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // Without a limit, DuckDB fills most of the machine's memory before it uses the disk.
@@ -44,7 +45,7 @@ func openDuckDB(ctx context.Context, path string, readOnly bool) (_ session, err
 	threads := min(runtime.GOMAXPROCS(0), maxThreads)
 	err = d.QueryRowContext(ctx, "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL").Scan(&d.catalog)
 	if err == nil {
-		err = d.exec(ctx, "USE "+duck.Ident(d.catalog)+".main", fmt.Sprintf("SET threads = %d", threads),
+		err = d.exec(ctx, "USE "+sqltext.Ident(d.catalog)+".main", fmt.Sprintf("SET threads = %d", threads),
 			fmt.Sprintf("SET memory_limit = '%dMiB'", baseMemoryMiB+threads*memoryPerThreadMiB))
 	}
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 const (
@@ -75,7 +76,7 @@ func openOrAttach(path string, readOnly bool) (*sql.DB, error) {
 	if readOnly {
 		spill, options = filepath.Join(os.TempDir(), "crawlgate-"+rand.Text()), " (READ_ONLY)"
 	}
-	if _, err := pool.Exec("SET temp_directory = " + duck.Literal(spill) + "; ATTACH " + duck.Literal(path) + options); err != nil {
+	if _, err := pool.Exec("SET temp_directory = " + sqltext.Literal(spill) + "; ATTACH " + sqltext.Literal(path) + options); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	return pool, nil
@@ -120,7 +121,7 @@ func createDuckFile(ctx context.Context, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = pool.ExecContext(ctx, "ATTACH "+duck.Literal(draft)+" AS draft (STORAGE_VERSION '"+storageVersion+"')")
+	_, err = pool.ExecContext(ctx, "ATTACH "+sqltext.Literal(draft)+" AS draft (STORAGE_VERSION '"+storageVersion+"')")
 	if err := errors.Join(err, pool.Close()); err != nil {
 		return err
 	}

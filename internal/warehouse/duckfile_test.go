@@ -17,7 +17,7 @@ import (
 func TestALockedFileIsWaitedForAndItsHolderNamed(t *testing.T) {
 	s := &site{T: t, address: "duckdb:" + filepath.Join(t.TempDir(), "shop.duckdb")}
 	holder := s.stall(Replace, notes("1:a"))
-	child := s.startChild(holder.Job)
+	child := s.startChild(holder.Input)
 	holder.reach()
 	job := s.job(Replace, 2, notes("2:b"))
 	synctest.Test(t, func(t *testing.T) {
@@ -64,5 +64,5 @@ func (s *site) recentDuckFile() string {
 	db, err := duck.Open(path)
 	s.must(err)
 	s.must(db.Close())
-	return duckDBPrefix + path
+	return DuckDBPrefix + path
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // keptColumns carries the columns that the user added across a rewrite of the table, by the item's key.
@@ -28,7 +28,7 @@ func keptIn(found *relation, loaded []column, key []column) (kept keptColumns) {
 	for _, stored := range found.columns {
 		isLoaded := slices.ContainsFunc(loaded, func(c column) bool { match, _ := found.find(c.Name); return match == stored })
 		if len(key) > 0 && !stored.startsNull && !stored.computed && !isLoaded {
-			kept.names = append(kept.names, duck.Ident(stored.name))
+			kept.names = append(kept.names, sqltext.Ident(stored.name))
 		}
 	}
 	return kept
@@ -40,7 +40,7 @@ func (k *keptColumns) setAside(ctx context.Context, t *tableLoad) error {
 		return nil
 	}
 	k.aside = "crawlgate_kept_" + strings.ToLower(rand.Text())
-	key := joinEach(k.key, ", ", func(c storedColumn) string { return duck.Ident(c.name) })
+	key := sqltext.Join(k.key, ", ", func(c storedColumn) string { return sqltext.Ident(c.name) })
 	return t.db.sql().exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT %s, %s FROM %s", k.aside, key, strings.Join(k.names, ", "), t.scope()))
 }
 
@@ -51,13 +51,13 @@ func (k *keptColumns) putBack(ctx context.Context, t *tableLoad) error {
 	key, _ := t.splitByKey()
 	match := []string{t.inScope()}
 	for i, c := range key {
-		was := k.aside + "." + duck.Ident(c.Name)
+		was := k.aside + "." + sqltext.Ident(c.Name)
 		if k.key[i].sqlType != c.sqlType {
 			was = fmt.Sprintf("CAST(CAST(%s AS text) AS %s)", was, c.sqlType)
 		}
-		match = append(match, t.old(duck.Ident(c.Name))+" = "+was)
+		match = append(match, t.old(sqltext.Ident(c.Name))+" = "+was)
 	}
-	set := joinEach(k.names, ", ", func(name string) string { return name + " = " + k.aside + "." + name })
+	set := sqltext.Join(k.names, ", ", func(name string) string { return name + " = " + k.aside + "." + name })
 	setup, restore := t.planJoin(k.aside, quotedNames(key))
 	update := fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", t.name.quoted(), set, k.aside, strings.Join(match, " AND "))
 	keeping := t.step()

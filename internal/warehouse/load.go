@@ -15,8 +15,8 @@ import (
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
-// Job is one run's export, and where it goes.
-type Job struct {
+// Input is one run's export, and where it goes.
+type Input struct {
 	Address, Pipeline, Run string
 	Date                   string // the logical date, as YYYY-MM-DD
 	Started                time.Time
@@ -46,7 +46,7 @@ type Outcome struct {
 // Load puts the export into the warehouse, whole or not at all. A refusal is a
 // failed result; an error means that the warehouse or the disk could not work.
 // It may be called from many goroutines and processes, which then take turns.
-func Load(ctx context.Context, job Job) (Outcome, error) {
+func Load(ctx context.Context, job Input) (Outcome, error) {
 	date, err := job.validate()
 	if err != nil {
 		return Outcome{}, err
@@ -69,7 +69,7 @@ func Load(ctx context.Context, job Job) (Outcome, error) {
 	return l.outcome(nil), nil
 }
 
-func (job *Job) validate() (date time.Time, err error) {
+func (job *Input) validate() (date time.Time, err error) {
 	if date, err = time.Parse(time.DateOnly, job.Date); err != nil {
 		return date, fmt.Errorf("the run's date %q is not YYYY-MM-DD", job.Date)
 	}
@@ -80,17 +80,17 @@ func (job *Job) validate() (date time.Time, err error) {
 	return date, Lint(types, job.Targets, job.Settings)
 }
 
-func (job *Job) recipe(mode Mode) string {
+func (job *Input) recipe(mode Mode) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", job.Run, job.Date, mode, job.Manifest.Digest(), job.Settings.After)))
 }
 
 type load struct {
-	job    *Job
+	job    *Input
 	db     session
 	tables []*tableLoad
 	// clashes holds, by item, why an earlier attempt could not write just the rows that differ.
 	clashes   map[string]error
-	verdicts  []monitors.Result // of Job.Judge
+	verdicts  []monitors.Result // of Input.Judge
 	checks    []monitors.Result
 	unchanged bool
 }
@@ -275,3 +275,6 @@ func (l *load) outcome(refused *refusal) Outcome {
 	outcome.Results = append(outcome.Results, others...)
 	return outcome
 }
+
+// Job is the former name of Input.
+type Job = Input

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 var staging = tableName{table: "crawlgate_staging"}
@@ -24,15 +24,6 @@ func (t *tableLoad) splitByKey() (key, others []column) {
 		}
 	}
 	return key, others
-}
-
-// joinEach formats each value, and joins the results.
-func joinEach[T any](values []T, separator string, format func(T) string) string {
-	parts := make([]string, len(values))
-	for i, value := range values {
-		parts[i] = format(value)
-	}
-	return strings.Join(parts, separator)
 }
 
 func (t *tableLoad) stage(ctx context.Context) error {
@@ -50,7 +41,7 @@ func (t *tableLoad) writeByKey(ctx context.Context) (arrived int64, err error) {
 		return 0, err
 	}
 	key, _ := t.splitByKey()
-	match := joinEach(quotedNames(key), " AND ", func(name string) string { return t.old(name) + " = " + staged + "." + name }) + " AND " + t.inScope()
+	match := sqltext.Join(quotedNames(key), " AND ", func(name string) string { return t.old(name) + " = " + staged + "." + name }) + " AND " + t.inScope()
 	statements, restore := t.planJoin(staged, quotedNames(key))
 	counted := t.scope()
 	if t.Mode == Merge {
@@ -92,19 +83,19 @@ func (t *tableLoad) updates(match string) (statements []string) {
 		if len(group) == 0 {
 			continue
 		}
-		set := joinEach(quotedNames(group), ", ", func(name string) string { return name + " = " + staging.quoted() + "." + name })
+		set := sqltext.Join(quotedNames(group), ", ", func(name string) string { return name + " = " + staging.quoted() + "." + name })
 		update := fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", t.name.quoted(), set, staging.quoted(), match)
 		if exact := t.db.traits().exact; exact != nil {
-			update += " AND (" + joinEach(group, " OR ", func(c column) string {
-				return exact(t.old(duck.Ident(c.Name)), c) + " IS DISTINCT FROM " + exact(staging.quoted()+"."+duck.Ident(c.Name), c)
+			update += " AND (" + sqltext.Join(group, " OR ", func(c column) string {
+				return exact(t.old(sqltext.Ident(c.Name)), c) + " IS DISTINCT FROM " + exact(staging.quoted()+"."+sqltext.Ident(c.Name), c)
 			}) + ")"
 		}
 		statements = append(statements, update)
 	}
 	if t.Mode != Merge && len(t.leftover) > 0 { // or a field that was removed would keep its last values for ever
 		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s WHERE %s AND (%s)", t.name.quoted(),
-			joinEach(t.leftover, ", ", func(name string) string { return name + " = NULL" }), t.inScope(),
-			joinEach(t.leftover, " OR ", func(name string) string { return name + " IS NOT NULL" })))
+			sqltext.Join(t.leftover, ", ", func(name string) string { return name + " = NULL" }), t.inScope(),
+			sqltext.Join(t.leftover, " OR ", func(name string) string { return name + " IS NOT NULL" })))
 	}
 	return statements
 }
@@ -129,7 +120,7 @@ func (t *tableLoad) checkKey(ctx context.Context, table tableName, subject, next
 	key := quotedNames(columns)
 	list := strings.Join(key, ", ")
 	query := fmt.Sprintf("SELECT COUNT(*), %s FROM %s GROUP BY %[1]s HAVING COUNT(*) > 1 OR %[3]s LIMIT 1",
-		list, table.quoted(), joinEach(key, " OR ", func(name string) string { return name + " IS NULL" }))
+		list, table.quoted(), sqltext.Join(key, " OR ", func(name string) string { return name + " IS NULL" }))
 	var rows int64
 	values, pointers := make([]sql.Null[any], len(key)), []any{&rows}
 	for i := range values {

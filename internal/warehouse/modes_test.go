@@ -73,7 +73,7 @@ func modesChange(s *site) {
 }
 
 func keysChange(s *site) {
-	keyed := func(rows string, key ...string) Job {
+	keyed := func(rows string, key ...string) Input {
 		d := notes(rows)
 		d.Key = key
 		return s.job(Merge, 1, d)

@@ -20,7 +20,7 @@ func referencesStayWhole(s *site) {
 	if s.kind == "redshift" {
 		s.Skip("Redshift enforces no foreign key")
 	}
-	tagged := func(rows string) Job {
+	tagged := func(rows string) Input {
 		d := notes(rows)
 		d.Fields = append(d.Fields, items.Field{Name: "tags", Kind: items.String, List: true})
 		for i := range d.rows {
@@ -84,7 +84,7 @@ func uniqueValuesMaySwap(s *site) {
 }
 
 func replacementsAreJudged(s *site) {
-	expect := func(job Job, want string) {
+	expect := func(job Input, want string) {
 		s.Helper()
 		var got string
 		job.Judge = func(_ context.Context, all []Replacement) ([]monitors.Result, error) {

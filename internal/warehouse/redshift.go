@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -64,7 +64,7 @@ func (redshift) columnType(c export.Column) string {
 
 // retype swaps in a new column, as ALTER COLUMN can only widen text. It adds before it drops, since a table's only column cannot go.
 func (r redshift) retype(ctx context.Context, table tableName, to column) error {
-	alter, name := "ALTER TABLE "+table.quoted(), duck.Ident(to.Name)
+	alter, name := "ALTER TABLE "+table.quoted(), sqltext.Ident(to.Name)
 	return r.exec(ctx, alter+" ADD COLUMN crawlgate_retyped "+to.sqlType, alter+" DROP COLUMN "+name, alter+" RENAME COLUMN crawlgate_retyped TO "+name)
 }
 
@@ -115,9 +115,9 @@ func (r redshift) insert(ctx context.Context, in insertion) error {
 func (redshift) rowHash(columns []column) string {
 	cells := make([]string, len(columns))
 	for i, c := range columns {
-		text := fmt.Sprintf("CAST(%s AS VARCHAR(65535))", duck.Ident(c.Name))
+		text := fmt.Sprintf("CAST(%s AS VARCHAR(65535))", sqltext.Ident(c.Name))
 		if c.sqlType == postgresTypes[items.Bool] {
-			text = fmt.Sprintf("CASE WHEN %s THEN 't' WHEN NOT %[1]s THEN 'f' END", duck.Ident(c.Name))
+			text = fmt.Sprintf("CASE WHEN %s THEN 't' WHEN NOT %[1]s THEN 'f' END", sqltext.Ident(c.Name))
 		}
 		cells[i] = "COALESCE(MD5(" + text + "), 'null')"
 	}

@@ -3,10 +3,10 @@ package warehouse
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // statement is one SQL statement of an after entry.
@@ -15,70 +15,25 @@ type statement struct {
 	words []string // its unquoted words, in upper case
 }
 
-// sqlToken matches what starts a text: a line comment, quoted text, a dollar
-// quote's opening, a word, or any one character.
-var sqlToken = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?s:--[^\r\n]*|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|` +
-		`\$(?:[\pL_][\pL\pN_]*)?\$|[\pL_][\pL\pN_$]*|.)`)
-})
-
 // splitScript cuts SQL at the semicolons outside quotes and comments.
-func splitScript(script string) ([]statement, error) {
-	var statements []statement
+func splitScript(script string) (statements []statement, err error) {
+	tokens, unclosed := sqltext.Tokens(script)
+	if unclosed != "" {
+		return nil, fmt.Errorf("a %s is never closed", strings.Replace(unclosed, "/*", "/* comment", 1))
+	}
 	var words []string
 	start := 0
-	for at := 0; at <= len(script); {
-		if at == len(script) || script[at] == ';' {
-			if len(words) > 0 {
-				statements = append(statements, statement{strings.TrimSpace(script[start:at]), words})
-			}
-			at++
-			start, words = at, nil
-			continue
-		}
-		token, err := nextToken(script[at:])
-		if err != nil {
-			return nil, err
-		}
+	for at, token := range append(tokens, ";") {
 		if first := token[0] | 0x20; first >= 'a' && first <= 'z' {
 			words = append(words, strings.ToUpper(token))
+		} else if token == ";" {
+			if words != nil {
+				statements = append(statements, statement{strings.TrimSpace(strings.Join(tokens[start:at], "")), words})
+			}
+			start, words = at+1, nil
 		}
-		at += len(token)
 	}
 	return statements, nil
-}
-
-func nextToken(text string) (string, error) {
-	if strings.HasPrefix(text, "/*") {
-		return blockComment(text)
-	}
-	token := sqlToken().FindString(text)
-	switch {
-	case token == `'` || token == `"`:
-		return "", fmt.Errorf("a %s is never closed", token)
-	case len(token) > 1 && token[0] == '$':
-		end := strings.Index(text[len(token):], token)
-		if end < 0 {
-			return "", fmt.Errorf("a %s is never closed", token)
-		}
-		return text[:end+2*len(token)], nil
-	}
-	return token, nil
-}
-
-// blockComment returns the comment that starts text. Such comments nest.
-func blockComment(text string) (string, error) {
-	for at, depth := 0, 0; at+2 <= len(text); at++ {
-		switch text[at : at+2] {
-		case "/*":
-			depth, at = depth+1, at+1
-		case "*/":
-			if depth, at = depth-1, at+1; depth == 0 {
-				return text[:at+1], nil
-			}
-		}
-	}
-	return "", errors.New("a /* comment is never closed")
 }
 
 func (s statement) startsWith(commands ...string) (command string, found bool) {

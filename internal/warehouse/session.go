@@ -15,6 +15,7 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // session is one connection to a warehouse. It
@@ -68,16 +69,16 @@ type tableName struct{ catalog, schema, table string }
 
 func (n tableName) quotedSchema() string {
 	if n.catalog == "" {
-		return duck.Ident(n.schema)
+		return sqltext.Ident(n.schema)
 	}
-	return duck.Ident(n.catalog) + "." + duck.Ident(n.schema)
+	return sqltext.Ident(n.catalog) + "." + sqltext.Ident(n.schema)
 }
 
 func (n tableName) quoted() string {
 	if n.schema == "" {
-		return duck.Ident(n.table)
+		return sqltext.Ident(n.table)
 	}
-	return n.quotedSchema() + "." + duck.Ident(n.table)
+	return n.quotedSchema() + "." + sqltext.Ident(n.table)
 }
 
 // relation is a table or view as the warehouse has it.
@@ -106,7 +107,7 @@ type insertion struct {
 func (in insertion) columnList() string {
 	list := quotedNames(in.columns)
 	if in.date != nil {
-		list = append(list, duck.Ident(dateColumn.Name))
+		list = append(list, sqltext.Ident(dateColumn.Name))
 	}
 	return "(" + strings.Join(list, ", ") + ")"
 }
@@ -160,14 +161,14 @@ func (c sqlConn) relation(ctx context.Context, query string, name tableName) (*r
 	return &found, nil
 }
 
-const (
-	duckDBPrefix  = "duckdb:"
-	conflictTries = 5
-)
+// DuckDBPrefix starts the address of a warehouse that is a file. Its path follows.
+const DuckDBPrefix = "duckdb:"
+
+const conflictTries = 5
 
 // CheckAddress says what is wrong with a warehouse's address, and never quotes it.
 func CheckAddress(address string) error {
-	if path, ok := strings.CutPrefix(address, duckDBPrefix); ok {
+	if path, ok := strings.CutPrefix(address, DuckDBPrefix); ok {
 		if path == "" || strings.HasSuffix(path, ":memory:") || strings.HasSuffix(path, "/") {
 			return errors.New("duckdb: must be followed by the path of a file, as in duckdb:data/shop.duckdb")
 		}
@@ -202,7 +203,7 @@ func connect(ctx context.Context, address string, readOnly bool) (session, error
 	if err := CheckAddress(address); err != nil {
 		return nil, err
 	}
-	if path, ok := strings.CutPrefix(address, duckDBPrefix); ok {
+	if path, ok := strings.CutPrefix(address, DuckDBPrefix); ok {
 		return openDuckDB(ctx, path, readOnly)
 	}
 	return openServer(ctx, address, readOnly)
@@ -246,5 +247,5 @@ func withSession(ctx context.Context, address string, readOnly bool, work func(s
 
 // useZone makes dates and times in the user's SQL mean what they do in the pipeline.
 func useZone(ctx context.Context, s session, zone *time.Location) error {
-	return s.sql().exec(ctx, s.traits().setZone+duck.Literal(zone.String()))
+	return s.sql().exec(ctx, s.traits().setZone+sqltext.Literal(zone.String()))
 }

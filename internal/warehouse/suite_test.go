@@ -176,10 +176,10 @@ func item(name, fields, rows string) data {
 func notes(rows string) data { return item("notes", "id:int note:string", rows) }
 
 // job exports a new run for a day of March 2026. Each run starts after the one before.
-func (s *site) job(mode Mode, day int, all ...data) Job {
+func (s *site) job(mode Mode, day int, all ...data) Input {
 	s.Helper()
 	s.runs++
-	job := Job{Address: s.address, Pipeline: "shop", Run: fmt.Sprintf(`run '%d\`, s.runs), Date: fmt.Sprintf("2026-03-%02d", day),
+	job := Input{Address: s.address, Pipeline: "shop", Run: fmt.Sprintf(`run '%d\`, s.runs), Date: fmt.Sprintf("2026-03-%02d", day),
 		Started: time.Unix(1.8e9+int64(s.runs), 123456789), Dir: filepath.Join(s.TempDir(), "note=[x]*"), Targets: map[string]Target{}}
 	source := export.Memory{}
 	files := export.Job{Dir: job.Dir, Pipeline: job.Pipeline, Run: job.Run, Source: source, Formats: []export.Format{export.JSONLines, export.Parquet}}
@@ -192,7 +192,7 @@ func (s *site) job(mode Mode, day int, all ...data) Job {
 	return job
 }
 
-func (s *site) loads(job Job) Outcome {
+func (s *site) loads(job Input) Outcome {
 	s.Helper()
 	outcome, err := Load(s.Context(), job)
 	s.must(err)
@@ -208,7 +208,7 @@ func (s *site) loads(job Job) Outcome {
 }
 
 // refuses wants a failed result that has each of the words.
-func (s *site) refuses(job Job, words ...string) {
+func (s *site) refuses(job Input, words ...string) {
 	s.Helper()
 	outcome, err := Load(s.Context(), job)
 	s.must(err)
@@ -228,7 +228,7 @@ func (s *site) refuses(job Job, words ...string) {
 	}
 }
 
-func takeOver(job Job) Job {
+func takeOver(job Input) Input {
 	for name, target := range job.Targets {
 		target.TakeOver = true
 		job.Targets[name] = target

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -17,7 +17,7 @@ import (
 type tableLoad struct {
 	Target
 	db     session
-	job    *Job
+	job    *Input
 	source export.Table
 	name   tableName
 	record record // the one that this load will leave
@@ -146,7 +146,7 @@ func (t *tableLoad) followModeChange(ctx context.Context, last *record) error {
 		return t.checkKey(ctx, t.name, "table "+t.Table, "Remove or repair those rows, go back to the earlier key, or load into a new table.")
 	case t.Mode == Partition && ours && Mode(last.mode) == Replace:
 		// Those rows are one day's. Without that date they could never be replaced.
-		return t.db.sql().exec(ctx, fmt.Sprintf("UPDATE %s SET %s = %s", t.name.quoted(), duck.Ident(dateColumn.Name), dateLiteral(last.date)))
+		return t.db.sql().exec(ctx, fmt.Sprintf("UPDATE %s SET %s = %s", t.name.quoted(), sqltext.Ident(dateColumn.Name), dateLiteral(last.date)))
 	}
 	return nil
 }
@@ -160,13 +160,13 @@ func (t *tableLoad) scope() string { return t.name.quoted() + " WHERE " + t.inSc
 
 func (t *tableLoad) inScope() string {
 	if t.Mode == Partition {
-		return t.old(duck.Ident(dateColumn.Name)) + " = " + dateLiteral(t.record.date)
+		return t.old(sqltext.Ident(dateColumn.Name)) + " = " + dateLiteral(t.record.date)
 	}
 	return "TRUE"
 }
 
 // old qualifies the quoted name of one of the table's columns.
-func (t *tableLoad) old(name string) string { return duck.Ident(t.name.table) + "." + name }
+func (t *tableLoad) old(name string) string { return sqltext.Ident(t.name.table) + "." + name }
 
 // fill puts the export into the table, and counts the rows that arrived.
 func (t *tableLoad) fill(ctx context.Context) error {
@@ -250,7 +250,7 @@ func (t *tableLoad) result(unchanged bool) monitors.Result {
 		Observed: rows, Expected: rows, Value: new(float64(t.source.Rows)), Message: message, Details: t.notes}
 }
 
-func newTableLoad(db session, job *Job, source export.Table, date time.Time, defaultSchema string) *tableLoad {
+func newTableLoad(db session, job *Input, source export.Table, date time.Time, defaultSchema string) *tableLoad {
 	t := &tableLoad{Target: job.Targets[source.Item].withDefaults(source.Item), db: db, job: job, source: source}
 	t.name = tableName{db.traits().catalog, defaultSchema, t.Table}
 	if schema, table, ok := strings.Cut(t.Table, "."); ok {

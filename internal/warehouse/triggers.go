@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // settle lets the triggers that would wait for the commit act while they are
@@ -34,7 +34,7 @@ func (t *tableLoad) checkValues(ctx context.Context) error {
 	if err := t.stage(ctx); err != nil {
 		return err
 	}
-	values := joinEach(t.columns, ", ", func(c column) string { return t.db.traits().exact(duck.Ident(c.Name), c) })
+	values := sqltext.Join(t.columns, ", ", func(c column) string { return t.db.traits().exact(sqltext.Ident(c.Name), c) })
 	sides := [][2]string{{staging.quoted(), t.scope()}}
 	if t.Mode != Merge {
 		sides = append(sides, [2]string{t.scope(), staging.quoted()})

@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/shopspring/decimal"
 
-	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -50,15 +50,15 @@ func (s *site) returns(from string, d data) {
 	var selected []string
 	for _, field := range d.Fields {
 		if field.List && s.kind != "redshift" {
-			selected = append(selected, "CAST(to_json(CAST("+duck.Ident(field.Name)+" AS text[])) AS text)")
+			selected = append(selected, "CAST(to_json(CAST("+sqltext.Ident(field.Name)+" AS text[])) AS text)")
 		} else {
-			selected = append(selected, "CAST("+duck.Ident(field.Name)+" AS text)")
+			selected = append(selected, "CAST("+sqltext.Ident(field.Name)+" AS text)")
 		}
 	}
 	var table [][]sql.NullString
 	s.connected(func(db session) {
 		s.must(db.sql().exec(s.Context(), "SET TimeZone = 'UTC'"))
-		table = s.cells(db, fmt.Sprintf("SELECT %s FROM %s AS t ORDER BY t.%s", strings.Join(selected, ", "), from, duck.Ident(d.Fields[0].Name)))
+		table = s.cells(db, fmt.Sprintf("SELECT %s FROM %s AS t ORDER BY t.%s", strings.Join(selected, ", "), from, sqltext.Ident(d.Fields[0].Name)))
 	})
 	if len(table) != len(d.rows) {
 		s.Fatalf("%d rows, want %d", len(table), len(d.rows))
@@ -195,7 +195,7 @@ func aChangedExportIsRefused(s *site) {
 	s.eachMode(func(mode Mode) {
 		loaded := s.job(mode, 1, notes("1:a 2:b"))
 		s.loads(loaded)
-		for _, job := range []Job{loaded, s.job(mode, 1, notes("1:x 2:y"))} {
+		for _, job := range []Input{loaded, s.job(mode, 1, notes("1:x 2:y"))} {
 			for _, name := range []string{"notes.csv", "notes.parquet"} {
 				path := filepath.Join(job.Dir, name)
 				good, err := os.ReadFile(path)
