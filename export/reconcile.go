@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // WriteAgain is the Next of a failure that a new export cures.
@@ -23,8 +23,8 @@ const storeChanged = "The store was changed after the crawl. Find out what else 
 // same items. crawled is the crawl's own count of each item type. Each type gets
 // the results "counts", "keys" and "sha256". A missing or unparsable file fails
 // them; an error means that the store or the disk could not be read.
-func Reconcile(ctx context.Context, job Job, m *Manifest, crawled map[string]int64) ([]monitors.Result, error) {
-	var results []monitors.Result
+func Reconcile(ctx context.Context, job Job, m *Manifest, crawled map[string]int64) ([]verdict.Result, error) {
+	var results []verdict.Result
 	for _, t := range job.Types {
 		table, found := m.Table(t.Name)
 		if how := mismatch(job, t, m, table, found); how != "" {
@@ -66,9 +66,9 @@ func mismatch(job Job, t *items.Type, m *Manifest, table Table, found bool) stri
 	return ""
 }
 
-func stale(item, how string) monitors.Result {
-	return monitors.Result{Stage: "reconcile", Name: "manifest", Item: item, Status: monitors.Fail,
-		Observed: how, Expected: "the export of this run", Message: ManifestName + " " + how, Next: WriteAgain}
+func stale(item, how string) verdict.Result {
+	return verdict.Advised(verdict.Result{Stage: "reconcile", Name: "manifest", Item: item, Status: verdict.Fail,
+		Observed: how, Expected: "the export of this run", Message: ManifestName + " " + how}, verdict.ExportAgain)
 }
 
 // audit gathers the evidence on one item type.
@@ -98,16 +98,17 @@ func (a *audit) take(ctx context.Context, job Job, t *items.Type) error {
 }
 
 // result passes with the given message unless there are faults.
-func (a *audit) result(name, observed, expected, message string, faults []string) monitors.Result {
-	result := monitors.Result{Stage: "reconcile", Name: name, Item: a.table.Item, Status: monitors.Pass,
+func (a *audit) result(name, observed, expected, message string, faults []string) verdict.Result {
+	result := verdict.Result{Stage: "reconcile", Name: name, Item: a.table.Item, Status: verdict.Pass,
 		Observed: observed, Expected: expected, Message: message}
 	if len(faults) > 0 {
-		result.Status, result.Message, result.Next = monitors.Fail, strings.Join(faults, "; "), WriteAgain
+		result.Status, result.Message = verdict.Fail, strings.Join(faults, "; ")
+		return verdict.Advised(result, verdict.ExportAgain)
 	}
 	return result
 }
 
-func (a *audit) counts() monitors.Result {
+func (a *audit) counts() verdict.Result {
 	seen := []string{"crawl " + humanize.Comma(a.crawled), "store " + humanize.Comma(a.counted)}
 	var faults []string
 	differs := func(what string, count int64) {
@@ -134,12 +135,12 @@ func (a *audit) counts() monitors.Result {
 	result := a.result("counts", observed, strconv.FormatInt(a.crawled, 10)+" in each", "the counts agree: "+observed, faults)
 	result.Value = new(float64(a.counted))
 	if !storeAgrees {
-		result.Next = storeChanged
+		result.Advice, result.Next = verdict.NoAdvice, storeChanged
 	}
 	return result
 }
 
-func (a *audit) keys() monitors.Result {
+func (a *audit) keys() verdict.Result {
 	what := "keys"
 	if len(a.table.Key) == 0 {
 		what = "rows"
@@ -154,13 +155,13 @@ func (a *audit) keys() monitors.Result {
 		}
 	}
 	result := a.result("keys", observed, a.store.digest(), "the store and the export hold the same "+what, faults)
-	if faults != nil && a.hashes().Status == monitors.Pass {
-		result.Next = storeChanged
+	if faults != nil && a.hashes().Status == verdict.Pass {
+		result.Advice, result.Next = verdict.NoAdvice, storeChanged
 	}
 	return result
 }
 
-func (a *audit) hashes() monitors.Result {
+func (a *audit) hashes() verdict.Result {
 	observed, expected := a.table.CSV().SHA256, a.table.CSV().SHA256
 	var faults []string
 	for _, tally := range a.files {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 func notes(ids ...int64) Memory {
@@ -33,7 +33,7 @@ func failures(t *testing.T, job Job, manifest *Manifest, crawled int64) (names, 
 	results, err := Reconcile(t.Context(), job, manifest, map[string]int64{job.Types[0].Name: crawled})
 	must(t, err)
 	for _, result := range results {
-		if result.Status != monitors.Pass {
+		if result.Status != verdict.Pass {
 			names, said = names+" "+result.Name, said+result.Message+" "+result.Next+"\n"
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"text/template"
+
+	"github.com/crawlgate/crawlgate/internal/shell"
 )
 
 //go:embed Jenkinsfile.tmpl
@@ -16,16 +18,14 @@ var jenkinsfileText string
 var jenkinsfileTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("Jenkinsfile").Funcs(template.FuncMap{
 		"groovy":   groovyEscapes.Replace,
-		"shell":    shellEscapes.Replace,
-		"argument": argument,
+		"shell":    shell.Escape,
+		"argument": shell.NoFlag,
 	}).Parse(jenkinsfileText))
 })
 
 var (
 	// For the inside of '...' and '''...''' in Groovy.
 	groovyEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`)
-	// For the inside of "..." in sh.
-	shellEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
 
 	plainWord = regexp.MustCompile(`^[\w./-]+$`)
 	reference = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}`)
@@ -41,7 +41,7 @@ func Jenkinsfile(job Job) (string, error) {
 	}
 	file, name := `"$CRAWLGATE_FILE"`, "$CRAWLGATE_PIPELINE"
 	if len(job.Pipelines) == 1 {
-		file, name = shellWord(argument(job.Pipelines[0].File)), shellEscapes.Replace(job.Pipelines[0].Name)
+		file, name = shellWord(shell.NoFlag(job.Pipelines[0].File)), shell.Escape(job.Pipelines[0].Name)
 	}
 	type stage struct{ Name, Command string }
 	var stages []stage
@@ -60,19 +60,12 @@ func Jenkinsfile(job Job) (string, error) {
 	return text.String(), err
 }
 
-// argument keeps a file's name from being read as a flag.
-func argument(file string) string {
-	if strings.HasPrefix(file, "-") {
-		return "./" + file
-	}
-	return file
-}
-
+// shellWord uses double quotes, as single ones would be escaped again for Groovy.
 func shellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
-	return `"` + shellEscapes.Replace(text) + `"`
+	return `"` + shell.Escape(text) + `"`
 }
 
 // databases returns, for the inside of "..." in sh, each address that may name
@@ -101,9 +94,9 @@ func shellExpansion(setting string) string {
 	var word strings.Builder
 	references := reference.FindAllStringSubmatch(setting, -1)
 	for i, literal := range reference.Split(setting, -1) {
-		word.WriteString(shellEscapes.Replace(literal))
+		word.WriteString(shell.Escape(literal))
 		if i < len(references) {
-			fmt.Fprintf(&word, `${%s:-%s}`, references[i][1], shellEscapes.Replace(references[i][2]))
+			fmt.Fprintf(&word, `${%s:-%s}`, references[i][1], shell.Escape(references[i][2]))
 		}
 	}
 	return word.String()

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/crawlgate/crawlgate/internal/testing/jenkinstest"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/jenkins"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // fakeProgram records its calls, reports the verdict that its pipeline file
@@ -24,7 +24,7 @@ if [ "$1" = check ] && grep -q '<failure' "$2"; then exit 1; fi
 var allStages = []string{"prepare", "crawl", "monitor", "export", "reconcile", "check", "load"}
 
 // newBuild returns a build of the job whose pipelines end with these verdicts.
-func newBuild(t *testing.T, job jenkins.Job, verdicts ...monitors.Status) jenkinstest.Build {
+func newBuild(t *testing.T, job jenkins.Job, verdicts ...verdict.Status) jenkinstest.Build {
 	t.Helper()
 	build := jenkinstest.Build{Workspace: t.TempDir(), Number: 7, Env: map[string]string{"HOME": t.TempDir()}}
 	job.Program = filepath.Join(t.TempDir(), "crawl gate's $0")
@@ -35,7 +35,7 @@ func newBuild(t *testing.T, job jenkins.Job, verdicts ...monitors.Status) jenkin
 	}
 	write(job.Program, fakeProgram)
 	for i, pipeline := range job.Pipelines {
-		report, _ := junit(t, pipeline.Name, monitors.Result{Stage: "check", Name: "range", Status: verdicts[i], Message: "\x00<&"})
+		report, _ := junit(t, pipeline.Name, verdict.Result{Stage: "check", Name: "range", Status: verdicts[i], Message: "\x00<&"})
 		write(filepath.Join(build.Workspace, pipeline.File), report)
 	}
 	var err error
@@ -56,10 +56,10 @@ func calls(t *testing.T, build jenkinstest.Build, name string) string {
 
 func TestVerdictBecomesBuildResult(t *testing.T) {
 	job := jenkins.Job{Pipelines: []jenkins.Pipeline{{File: "forum.yaml", Name: "forum"}}}
-	for verdict, want := range map[monitors.Status]struct {
+	for verdict, want := range map[verdict.Status]struct {
 		result string
 		stages int
-	}{monitors.Pass: {"SUCCESS", 7}, monitors.Warn: {"UNSTABLE", 7}, monitors.Fail: {"FAILURE", 6}} {
+	}{verdict.Pass: {"SUCCESS", 7}, verdict.Warn: {"UNSTABLE", 7}, verdict.Fail: {"FAILURE", 6}} {
 		t.Run(string(verdict), func(t *testing.T) {
 			t.Parallel()
 			build := newBuild(t, job, verdict)
@@ -85,7 +85,7 @@ func TestUserTextStaysText(t *testing.T) {
 				Pipelines: append([]jenkins.Pipeline{{
 					File: odd + ".yaml", Name: odd, Secrets: []string{"TOKEN"}, Variables: []string{"BASE"}, Store: "sqlite:${DIR:-it's $0}/" + odd,
 				}}, others...),
-			}, monitors.Pass, monitors.Pass)
+			}, verdict.Pass, verdict.Pass)
 			build.Credentials = map[string]string{"TOKEN": "s3cr$t'"}
 			got := jenkinstest.Run(t, build)
 			if got.Result != "SUCCESS" || got.Agent != odd || !strings.HasPrefix(got.Cron, "TZ=Asia/Taipei\nH") || strings.Contains(got.Log, "s3cr") {
@@ -100,7 +100,7 @@ func TestUserTextStaysText(t *testing.T) {
 
 func TestOneFailedPipelineDoesNotStopTheOthers(t *testing.T) {
 	t.Parallel()
-	build := newBuild(t, jenkins.Job{Pipelines: []jenkins.Pipeline{{File: "1.yaml", Name: "a"}, {File: "2.yaml", Name: "b"}}}, monitors.Fail, monitors.Warn)
+	build := newBuild(t, jenkins.Job{Pipelines: []jenkins.Pipeline{{File: "1.yaml", Name: "a"}, {File: "2.yaml", Name: "b"}}}, verdict.Fail, verdict.Warn)
 	got := jenkinstest.Run(t, build)
 	if got.Result != "FAILURE" || got.Tests != 2 || got.Failures != 1 || slices.Contains(got.Stages, "a/load") || !strings.Contains(calls(t, build, "b"), "load|2.yaml") {
 		t.Errorf("%+v", got)
@@ -122,7 +122,7 @@ func TestBuildStopsBeforeCrawlingWhenItsSetUpIsWrong(t *testing.T) {
 	} {
 		t.Run(setting[0], func(t *testing.T) {
 			t.Parallel()
-			build := newBuild(t, job, monitors.Pass)
+			build := newBuild(t, job, verdict.Pass)
 			link := filepath.Join(build.Env["HOME"], "link")
 			if err := os.Symlink(build.Workspace, link); err != nil {
 				t.Fatal(err)

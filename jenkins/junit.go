@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // warnedMark is what the Jenkinsfile looks for in junit.xml. Quotes in text
@@ -58,19 +58,11 @@ type junitOutcome struct {
 // WriteJUnit writes one test suite for each stage, and one test case for each
 // result. JUnit has no warning, so a warning is a passed case whose output
 // starts with WARNING, in a suite whose property "verdict" is "warn".
-func WriteJUnit(w io.Writer, pipeline string, results []monitors.Result) error {
-	var stages []string
-	byStage := map[string][]monitors.Result{}
-	for _, result := range results {
-		if byStage[result.Stage] == nil {
-			stages = append(stages, result.Stage)
-		}
-		byStage[result.Stage] = append(byStage[result.Stage], result)
-	}
+func WriteJUnit(w io.Writer, pipeline string, results []verdict.Result) error {
 	report := junitReport{junitCounts: junitCounts{Name: pipeline, Tests: len(results)}}
-	for _, stage := range stages {
+	for _, own := range verdict.ByStage(results) {
 		// Jenkins reads a class name as package.class.
-		suite := newSuite(strings.ReplaceAll(pipeline, ".", "_")+"."+cmp.Or(stage, "run"), byStage[stage])
+		suite := newSuite(strings.ReplaceAll(pipeline, ".", "_")+"."+cmp.Or(own[0].Stage, "run"), own)
 		report.Failures += suite.Failures
 		report.Suites = append(report.Suites, suite)
 	}
@@ -84,27 +76,24 @@ func WriteJUnit(w io.Writer, pipeline string, results []monitors.Result) error {
 	return nil
 }
 
-func newSuite(name string, results []monitors.Result) junitSuite {
+func newSuite(name string, results []verdict.Result) junitSuite {
 	suite := junitSuite{
 		junitCounts: junitCounts{Name: name, Tests: len(results)},
-		Verdict:     junitProperty{"verdict", string(monitors.Worst(results))},
+		Verdict:     junitProperty{"verdict", string(verdict.Worst(results))},
 	}
 	seen := map[string]int{}
 	for _, result := range results {
-		test := junitCase{Class: name, Name: result.Name}
-		if result.Item != "" {
-			test.Name += " [" + result.Item + "]"
-		}
+		test := junitCase{Class: name, Name: verdict.Subject(result)}
 		// Jenkins follows a test from build to build by its name.
 		if seen[test.Name]++; seen[test.Name] > 1 {
 			test.Name += fmt.Sprintf(" #%d", seen[test.Name])
 		}
 		switch result.Status {
-		case monitors.Pass:
+		case verdict.Pass:
 			test.Output = result.Message
-		case monitors.Warn:
+		case verdict.Warn:
 			test.Output = "WARNING: " + explain(result)
-		case monitors.Skip:
+		case verdict.Skip:
 			suite.Skipped++
 			test.Skipped = &junitOutcome{Message: result.Message}
 		default:
@@ -116,7 +105,7 @@ func newSuite(name string, results []monitors.Result) junitSuite {
 	return suite
 }
 
-func explain(result monitors.Result) string {
+func explain(result verdict.Result) string {
 	labelled := func(label string, texts ...string) (lines []string) {
 		for _, text := range texts {
 			if text != "" {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/jenkins"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 type parsedReport struct {
@@ -24,7 +24,7 @@ type parsedReport struct {
 	} `xml:"testsuite"`
 }
 
-func junit(t *testing.T, pipeline string, results ...monitors.Result) (string, parsedReport) {
+func junit(t *testing.T, pipeline string, results ...verdict.Result) (string, parsedReport) {
 	t.Helper()
 	var out bytes.Buffer
 	var parsed parsedReport
@@ -39,10 +39,10 @@ func junit(t *testing.T, pipeline string, results ...monitors.Result) (string, p
 
 func TestJUnitHasASuitePerStageAndFailsOnlyFailures(t *testing.T) {
 	text, got := junit(t, "shop.eu",
-		monitors.Result{Stage: "monitor", Name: "volume", Status: monitors.Skip},
-		monitors.Result{Stage: "check", Name: "range", Item: "a", Status: monitors.Fail, Observed: "7", Examples: []string{"http://a/1"}},
-		monitors.Result{Stage: "monitor", Name: "lost_pages", Status: monitors.Warn, Message: "1 lost"},
-		monitors.Result{Stage: "check", Name: "range", Item: "a", Status: monitors.Pass},
+		verdict.Result{Stage: "monitor", Name: "volume", Status: verdict.Skip},
+		verdict.Result{Stage: "check", Name: "range", Item: "a", Status: verdict.Fail, Observed: "7", Examples: []string{"http://a/1"}},
+		verdict.Result{Stage: "monitor", Name: "lost_pages", Status: verdict.Warn, Message: "1 lost"},
+		verdict.Result{Stage: "check", Name: "range", Item: "a", Status: verdict.Pass},
 	)
 	if got.Tests != 4 || got.Failures != 1 || len(got.Suites) != 2 || got.Suites[0].Name != "shop_eu.monitor" || got.Suites[0].Skipped != 1 {
 		t.Fatal(text)
@@ -58,7 +58,7 @@ func FuzzJUnitIsWellFormed(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		written, got := junit(t, text, monitors.Result{Stage: text, Name: text, Item: text, Status: monitors.Fail, Message: text, Next: text})
+		written, got := junit(t, text, verdict.Result{Stage: text, Name: text, Item: text, Status: verdict.Fail, Message: text, Next: text})
 		if got.Failures != 1 || len(got.Suites[0].Cases) != 1 || strings.Contains(written, `value="warn"`) {
 			t.Error(written)
 		}

@@ -7,7 +7,10 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // coverage reports on an item type's worst field, and lists the others that are amiss.
@@ -24,7 +27,7 @@ func coverage(r Rule, e evidence, item ItemShape) Result {
 		fields[i] = fieldCoverage(r, e, item.Name, field)
 	}
 	slices.SortStableFunc(fields, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(*a.Value, *b.Value))
+		return cmp.Or(cmp.Compare(verdict.Rank(a.Status), verdict.Rank(b.Status)), cmp.Compare(*a.Value, *b.Value))
 	})
 	worst := fields[0]
 	if worst.Status == Pass {
@@ -41,11 +44,11 @@ func coverage(r Rule, e evidence, item ItemShape) Result {
 func fieldCoverage(r Rule, e evidence, item, field string) Result {
 	filled, stored := e.Stats.filled(item, field)
 	missing, defaulted := stat.Of(stat.FieldMissing, item, field), stat.Of(stat.FieldDefault, item, field)
-	result := Result{Status: Pass, Observed: percent(filled / stored), Value: new(filled / stored)}
-	result.Message = fmt.Sprintf("%s is filled in %s of %s (%s)", field, number(filled), counted(stored, "item"), result.Observed)
+	result := Result{Status: Pass, Observed: figure.Percent(filled / stored), Value: new(filled / stored)}
+	result.Message = fmt.Sprintf("%s is filled in %s of %s (%s)", field, figure.Number(filled), figure.Counted(stored, "item"), result.Observed)
 
 	if n := e.Stats.Get(defaulted); n > 0 {
-		result.Message += fmt.Sprintf(" and has its default in %s", number(n))
+		result.Message += fmt.Sprintf(" and has its default in %s", figure.Number(n))
 	}
 
 	usual, why := e.usual(func(run Stats) (float64, float64) {
@@ -60,20 +63,20 @@ func fieldCoverage(r Rule, e evidence, item, field string) Result {
 	if why != "" {
 		result.Status, result.Message = Skip, result.Message+"; "+why
 	} else {
-		floor := new(big.Rat).Sub(usual.median, new(big.Rat).Mul(usual.median, r.Max.Rat()))
-		result.Expected = "at least " + percent(inexact(floor))
-		result.Message += ", against " + usual.describe(percent)
-		fell := exact(filled).Cmp(new(big.Rat).Mul(floor, exact(stored))) < 0
-		if fell && tooFewForChance(filled, stored, inexact(usual.median)) {
+		floor := new(big.Rat).Sub(usual.Median, new(big.Rat).Mul(usual.Median, r.Max.Rat()))
+		result.Expected = "at least " + figure.Percent(baseline.Float(floor))
+		result.Message += ", against " + usual.Describe(figure.Percent)
+		fell := baseline.Exact(filled).Cmp(new(big.Rat).Mul(floor, baseline.Exact(stored))) < 0
+		if fell && tooFewForChance(filled, stored, baseline.Float(usual.Median)) {
 			result.Status, result.Message = Fail, result.Message+"; expected "+result.Expected
 		}
 	}
 	if filled == 0 && result.Status != Fail {
 		result.Status, result.Expected = Warn, "more than 0%"
-		result.Message = fmt.Sprintf("%s is never filled in %s; check where it is read from", field, counted(stored, "item"))
+		result.Message = fmt.Sprintf("%s is never filled in %s; check where it is read from", field, figure.Counted(stored, "item"))
 	}
 	if filled == 0 && result.Status == Warn && e.Stats.Get(defaulted) > 0 {
-		result.Message = fmt.Sprintf("%s has only its default in %s, as its selector never matched; check where it is read from", field, counted(stored, "item"))
+		result.Message = fmt.Sprintf("%s has only its default in %s, as its selector never matched; check where it is read from", field, figure.Counted(stored, "item"))
 	}
 	if result.Status == Fail || result.Status == Warn {
 		e.point(&result, missing)

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -43,7 +45,7 @@ func withInherited(rules []Rule) []Rule {
 	inherited := Rule{Name: "lost_rows"}
 	if pages := rules[at]; pages.Severity == SeverityWarn || pages.Severity == SeverityOff {
 		inherited.Severity = pages.Severity
-	} else if pages.Stat+pages.Expr == "" && pages.Max != "" && pages.Max.isShare() && pages.Max.float() > 0 && pages.Max.float() <= 1 {
+	} else if pages.Stat+pages.Expr == "" && pages.Max != "" && pages.Max.IsShare() && pages.Max.Float() > 0 && pages.Max.Float() <= 1 {
 		inherited.Max = pages.Max
 	}
 	return append(slices.Clone(rules), inherited)
@@ -58,17 +60,17 @@ func (b builtin) check(r Rule, problems *problem.List) {
 		problems.Add(problem.Path{"max"}, "change and max both set the allowed fall; keep one")
 	}
 	for _, a := range r.amounts() {
-		size, path := a.amount.float(), problem.Path{a.key}
+		size, path := a.amount.Float(), problem.Path{a.key}
 		if a.key == "change" && !strings.HasPrefix(string(a.amount), "+") {
 			size = max(size, -size)
 		}
 		switch {
 		case !slices.Contains(b.takes, a.key):
-		case a.key == "min" && (size < 0 || a.amount.isShare()):
+		case a.key == "min" && (size < 0 || a.amount.IsShare()):
 			problems.Add(path, "min of %s is a count, such as 100", b.name)
-		case isFall && (size <= 0 || size > 1 || !a.amount.isShare() || a.amount[0] == '+'):
+		case isFall && (size <= 0 || size > 1 || !a.amount.IsShare() || a.amount[0] == '+'):
 			problems.Add(path, "%s of %s is the allowed fall, as a percentage such as %s", a.key, b.name, b.preset.Max)
-		case size < 0 || size > 1 && a.amount.isShare():
+		case size < 0 || size > 1 && a.amount.IsShare():
 			problems.Add(path, "max of %s is a count, or a percentage such as %s", b.name, b.preset.Max)
 		}
 	}
@@ -134,10 +136,10 @@ func finished(r Rule, e evidence) []Result {
 		result.Message, result.Next = "the crawl did not reach its end", "run again with the same --run to go on"
 	}
 	if waiting := e.Stats.Get(stat.Unvisited); waiting > 0 {
-		result.Message += ", with " + counted(waiting, "page") + " still waiting"
+		result.Message += ", with " + figure.Counted(waiting, "page") + " still waiting"
 	}
 	if e.Failure != "" {
-		result.Message += ": " + oneLine(e.Failure)
+		result.Message += ": " + prose.OneLine(e.Failure)
 	}
 	if len(r.In) > 0 {
 		result.Status = SeverityFail.Verdict(slices.Contains(r.In, reason))

@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -75,13 +77,13 @@ func (e evidence) neverReached(item ItemShape) bool {
 
 // over reports whether part of whole is past a limit, which is a share or a count.
 func (e evidence) over(part, whole float64, limit Amount) bool {
-	if !limit.isShare() {
-		return part > limit.float()
+	if !limit.IsShare() {
+		return part > limit.Float()
 	}
-	if e.running != nil && !beyondChance(part, whole, limit.float()) {
+	if e.running != nil && !beyondChance(part, whole, limit.Float()) {
 		return false
 	}
-	return exact(part).Cmp(new(big.Rat).Mul(limit.Rat(), exact(whole))) > 0
+	return baseline.Exact(part).Cmp(new(big.Rat).Mul(limit.Rat(), baseline.Exact(whole))) > 0
 }
 
 // share judges part of whole, and says so as in "12 of 40 items dropped (30%), limit 10%".
@@ -92,13 +94,13 @@ func (e evidence) share(part, whole float64, what string, limit Amount) Result {
 	}
 	result := Result{
 		Status:   SeverityFail.Verdict(!e.over(part, whole, limit)),
-		Observed: percent(rate),
-		Expected: "at most " + limit.show(),
-		Message:  fmt.Sprintf("%s of %s %s (%s), limit %s", number(part), number(whole), what, percent(rate), limit.show()),
+		Observed: figure.Percent(rate),
+		Expected: "at most " + limit.Show(),
+		Message:  fmt.Sprintf("%s of %s %s (%s), limit %s", figure.Number(part), figure.Number(whole), what, figure.Percent(rate), limit.Show()),
 		Value:    &rate,
 	}
-	if !limit.isShare() {
-		result.Observed = number(part)
+	if !limit.IsShare() {
+		result.Observed = figure.Number(part)
 	}
 	return result
 }

@@ -3,12 +3,15 @@ package monitors
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/prose"
+	"github.com/crawlgate/crawlgate/internal/shell"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 const (
@@ -21,7 +24,7 @@ const (
 func (e evidence) point(result *Result, name string) {
 	urls := e.Examples[name]
 	for _, url := range urls {
-		if url = printableURL(url); len(result.Examples) < mostExamples && !slices.Contains(result.Examples, url) {
+		if url = prose.PrintableURL(url); len(result.Examples) < mostExamples && !slices.Contains(result.Examples, url) {
 			result.Examples = append(result.Examples, url)
 		}
 	}
@@ -30,25 +33,28 @@ func (e evidence) point(result *Result, name string) {
 	}
 	// A saved copy still shows the fault after the site has changed again.
 	if at := slices.IndexFunc(urls, func(url string) bool { return e.Saved[url] != "" }); at >= 0 {
-		result.Next = e.shape.Try + " " + shellWord(e.Saved[urls[at]])
-	} else if isWebURL(printableURL(urls[0])) { // an imported row has no page to try
-		result.Next = e.shape.Try + " " + shellWord(printableURL(urls[0]))
+		result.Page = e.Saved[urls[at]]
+	} else if prose.IsWebURL(prose.PrintableURL(urls[0])) {
+		result.Page = prose.PrintableURL(urls[0])
+	} else {
+		return // an imported row has no page to try
 	}
+	result.Advice, result.Next = verdict.TryPage, e.shape.Try+" "+shell.Operand(result.Page)
 }
 
 // list adds the commonest entries below a stat to a result, each with its note and an example.
 func (e evidence) list(result *Result, name string, describe func(part string) string) {
 	entries := e.Stats.breakdown(name)
 	for _, entry := range entries[:min(len(entries), mostReasons)] {
-		line := number(entry.count) + " × " + describe(entry.part)
+		line := figure.Number(entry.count) + " × " + describe(entry.part)
 		// A note may only repeat the reason.
 		if !strings.HasSuffix(line, strings.TrimPrefix(e.Notes[entry.stat], "the site answered ")) {
 			line += e.note(entry.stat)
 		}
 		if urls := e.Examples[entry.stat]; len(urls) > 0 {
-			line += ", e.g. " + printableURL(urls[0])
+			line += ", e.g. " + prose.PrintableURL(urls[0])
 		}
-		result.Details = append(result.Details, oneLine(line))
+		result.Details = append(result.Details, prose.OneLine(line))
 		e.point(result, entry.stat)
 	}
 	if rest := len(entries) - mostReasons; rest > 0 {
@@ -68,8 +74,8 @@ func (e evidence) blame(result *Result, name string, describe func(part string) 
 }
 
 func (e evidence) note(name string) string {
-	if note := oneLine(e.Notes[name]); note != "" {
-		return " (" + clipWords(note, longestNote) + ")"
+	if note := prose.OneLine(e.Notes[name]); note != "" {
+		return " (" + prose.ClipWords(longestNote, note) + ")"
 	}
 	return ""
 }
@@ -118,7 +124,7 @@ func (e evidence) explainSlowness(result *Result) {
 // pageReason puts a reason such as http_403 or 503 into words.
 func pageReason(reason string) string {
 	if code, err := strconv.Atoi(strings.TrimPrefix(reason, "http_")); err == nil {
-		return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
+		return prose.HTTPStatus(code)
 	}
 	return cmp.Or(reasonWords[reason], strings.ReplaceAll(reason, "_", " "))
 }

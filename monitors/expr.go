@@ -14,7 +14,9 @@ import (
 	"github.com/expr-lang/expr/vm"
 	"github.com/expr-lang/expr/vm/runtime"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -30,7 +32,7 @@ type visitor func(*ast.Node)
 func (v visitor) Visit(node *ast.Node) { v(node) }
 
 func compileCondition(source string, shape Shape, problems *problem.List) *condition {
-	c, path, known := &condition{source: oneLine(source)}, problem.Path{"expr"}, len(*problems)
+	c, path, known := &condition{source: prose.OneLine(source)}, problem.Path{"expr"}, len(*problems)
 	tree, err := parser.Parse(source)
 	if err != nil {
 		problems.Add(path, "%s", exprMessage(err))
@@ -99,7 +101,7 @@ func exprMessage(err error) string {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		return fmt.Sprintf("%s, at column %d", located.Message, located.Column+1)
 	}
-	return oneLine(err.Error())
+	return prose.OneLine(err.Error())
 }
 
 func (c *condition) holds(stats Stats) (bool, error) {
@@ -137,7 +139,7 @@ func (c *condition) judge(e evidence) []Result {
 	}
 	values := make([]string, len(c.stats))
 	for i, name := range c.stats {
-		values[i] = name + " = " + number(e.Stats.Get(name))
+		values[i] = name + " = " + figure.Number(e.Stats.Get(name))
 		if name == stat.FinishReason {
 			values[i] = name + " = " + e.Stats.FinishReason
 		}

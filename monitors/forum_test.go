@@ -5,7 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/goleak"
+
+	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/testing/texttest"
 )
 
 var forum = Shape{
@@ -85,20 +89,13 @@ func first(t *testing.T, results []Result, name string) Result {
 	return Result{}
 }
 
-func wantText(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%s", want, text)
-		}
-	}
-}
-
 func wantResult(t *testing.T, result Result, status Status, wants ...string) {
 	t.Helper()
-	text := strings.Join(result.lines(), "\n")
+	text := strings.Join(alert.Lines(result), "\n")
 	if result.Status != status {
 		t.Errorf("want %s, got:\n%s", status, text)
 	}
-	wantText(t, text, wants...)
+	texttest.Want(t, text, wants...)
 }
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -5,7 +5,10 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 func dropped(r Rule, e evidence, item ItemShape) Result {
@@ -29,7 +32,7 @@ func dropped(r Rule, e evidence, item ItemShape) Result {
 	e.list(&result, stat.Of(stat.Discarded, item.Name), func(field string) string { return "undeclared field " + field + " discarded" })
 	e.list(&result, stat.Of(stat.Evolved, item.Name), func(field string) string { return "undeclared field " + field + " kept as a new column" })
 	if result.Status == Pass {
-		result.Next = ""
+		return verdict.Advised(result, verdict.NoAdvice)
 	}
 	return result
 }
@@ -68,13 +71,13 @@ func itemCount(r Rule, e evidence, item ItemShape) Result {
 	case cutShort && (*result.Value > 0 || e.neverReached(item) || e.Stats.of(stat.OverLimit, item.Name) > 0):
 		result.Status, result.Message = Warn, result.Message+"; the crawl was cut short"
 	case drops > 0:
-		result.Message += "; " + number(drops) + " dropped"
+		result.Message += "; " + figure.Number(drops) + " dropped"
 		e.list(&result, stat.Of(stat.DropReason, item.Name), dropReason)
 	case e.neverReached(item):
 		result.Message += "; no " + strings.Join(e.pagesOf(item), " or ") + " page was fetched"
 		e.list(&result, stat.FilteredReason, func(reason string) string { return "page filtered: " + pageReason(reason) })
 		if offsite := e.Stats.Get(stat.LinksOffsite); offsite > 0 {
-			result.Details = append(result.Details, counted(offsite, "link")+" led outside `hosts`")
+			result.Details = append(result.Details, figure.Counted(offsite, "link")+" led outside `hosts`")
 		}
 	case e.Stats.of(stat.CleanZero, item.Name) > 0 && !item.Incremental:
 		result.Message += "; the site says that it has none, and loading that would empty the table"
@@ -86,18 +89,16 @@ func itemCount(r Rule, e evidence, item ItemShape) Result {
 	return result
 }
 
-const acceptShrinking = "if the site really shrank, pass this run with `crawlgate accept`"
-
 // hasDeclined reports whether a count is past the allowed fall from its peak, and had begun to fall before this run.
 func hasDeclined(now, peak, last float64, allowed Amount) bool {
-	return peak > 0 && now <= peak*(1-allowed.float()) && last <= peak*(1-allowed.float()/3)
+	return peak > 0 && now <= peak*(1-allowed.Float()) && last <= peak*(1-allowed.Float()/3)
 }
 
 func volume(r Rule, e evidence, item ItemShape) Result {
 	name := stat.Of(stat.Scraped, item.Name)
 	stored := e.Stats.Get(name)
 	if e.running != nil {
-		return skipped(number(stored), tooEarly)
+		return skipped(figure.Number(stored), tooEarly)
 	}
 	usual, why := e.usual(func(run Stats) (float64, float64) {
 		if run.Get(name) == 0 && !item.Incremental {
@@ -106,27 +107,28 @@ func volume(r Rule, e evidence, item ItemShape) Result {
 		return run.Get(name), 1
 	})
 	if why != "" {
-		return skipped(number(stored), counted(stored, "item")+"; "+why)
+		return skipped(figure.Number(stored), figure.Counted(stored, "item")+"; "+why)
 	}
-	result := Result{Status: Pass, Observed: number(stored), Value: &stored}
-	result.Expected = fmt.Sprintf("less than %s below %s", r.Max.show(), number(inexact(usual.median)))
+	result := Result{Status: Pass, Observed: figure.Number(stored), Value: &stored}
+	result.Expected = fmt.Sprintf("less than %s below %s", r.Max.Show(), figure.Number(baseline.Float(usual.Median)))
 	if peak := e.peak(name); !item.Incremental && hasDeclined(stored, peak, e.History[0].Get(name), r.Max) {
-		result.Status, result.Expected = Fail, fmt.Sprintf("less than %s below %s", r.Max.show(), number(peak))
-		result.Message = fmt.Sprintf("%s, %s below the %s from which it has fallen run by run; limit %s", counted(stored, "item"), percent(1-stored/peak), number(peak), r.Max.show())
-		result.Next = acceptShrinking
+		result.Status, result.Expected = Fail, fmt.Sprintf("less than %s below %s", r.Max.Show(), figure.Number(peak))
+		result.Message = fmt.Sprintf("%s, %s below the %s from which it has fallen run by run; limit %s", figure.Counted(stored, "item"), figure.Percent(1-stored/peak), figure.Number(peak), r.Max.Show())
+		result = verdict.Advised(result, verdict.Accept)
 		e.explainFall(&result, item)
 		return result
 	}
-	if exact(stored).Cmp(usual.median) >= 0 {
-		result.Message = counted(stored, "item") + ", against " + usual.describe(number)
+	if baseline.Exact(stored).Cmp(usual.Median) >= 0 {
+		result.Message = figure.Counted(stored, "item") + ", against " + usual.Describe(figure.Number)
 		return result
 	}
-	fall := new(big.Rat).Sub(usual.median, exact(stored))
-	fall.Quo(fall, usual.median)
-	result.Message = fmt.Sprintf("%s, %s below %s; limit %s", counted(stored, "item"), percent(inexact(fall)), usual.describe(number), r.Max.show())
+	fall := new(big.Rat).Sub(usual.Median, baseline.Exact(stored))
+	fall.Quo(fall, usual.Median)
+	result.Message = fmt.Sprintf("%s, %s below %s; limit %s", figure.Counted(stored, "item"), figure.Percent(baseline.Float(fall)), usual.Describe(figure.Number), r.Max.Show())
 	switch {
 	case fall.Cmp(r.Max.Rat()) >= 0 && !item.Incremental:
-		result.Status, result.Next = Fail, acceptShrinking
+		result.Status = Fail
+		result = verdict.Advised(result, verdict.Accept)
 	case new(big.Rat).Add(fall, fall).Cmp(r.Max.Rat()) >= 0:
 		result.Status = Warn
 	default:
@@ -140,8 +142,8 @@ func volume(r Rule, e evidence, item ItemShape) Result {
 func (e evidence) explainFall(result *Result, item ItemShape) {
 	compare := func(name, what string, direction int) {
 		usual, _ := e.usual(count(name))
-		if now := e.Stats.Get(name); exact(now).Cmp(usual.median) == direction {
-			result.Details = append(result.Details, fmt.Sprintf("%s: %s, usually %s", what, number(now), number(inexact(usual.median))))
+		if now := e.Stats.Get(name); baseline.Exact(now).Cmp(usual.Median) == direction {
+			result.Details = append(result.Details, fmt.Sprintf("%s: %s, usually %s", what, figure.Number(now), figure.Number(baseline.Float(usual.Median))))
 			e.point(result, name)
 		}
 	}

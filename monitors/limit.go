@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -31,9 +33,9 @@ func (r Rule) fraction(stats Stats) (part, whole float64) {
 // show writes a value as the rule's limits are written.
 func (r Rule) show(value float64) string {
 	if r.Min.IsPercent() || r.Max.IsPercent() || r.Per == "" && r.isShare() {
-		return percent(value)
+		return figure.Percent(value)
 	}
-	return number(value)
+	return figure.Number(value)
 }
 
 func (r Rule) judgeStat(e evidence) []Result {
@@ -52,7 +54,7 @@ func (r Rule) judgeStat(e evidence) []Result {
 		}
 		return e.cannotEvaluate(subject, divisor)
 	}
-	value := new(big.Rat).Quo(exact(part), exact(whole))
+	value := new(big.Rat).Quo(baseline.Exact(part), baseline.Exact(whole))
 	result := Result{Status: Pass, Observed: r.show(part / whole), Value: new(part / whole)}
 	var expected []string
 	limits, unjudged := r.bounds(e)
@@ -71,7 +73,7 @@ func (r Rule) judgeStat(e evidence) []Result {
 	result.Expected = strings.Join(expected, " and ")
 	result.Message = subject + " is " + result.Observed
 	if r.isShare() {
-		result.Message += fmt.Sprintf(" (%s of %s)", number(part), number(whole))
+		result.Message += fmt.Sprintf(" (%s of %s)", figure.Number(part), figure.Number(whole))
 	}
 	if len(expected) == 0 {
 		result.Status, result.Message = Skip, result.Message+"; "+unjudged
@@ -93,9 +95,9 @@ func (r Rule) breaks(e evidence, limit bounds, value *big.Rat) bool {
 	case r.isShare():
 		part, whole := r.fraction(e.Stats)
 		if under {
-			return beyondChance(part, whole, inexact(limit.low))
+			return beyondChance(part, whole, baseline.Float(limit.low))
 		}
-		return beyondChance(part, whole, inexact(limit.high))
+		return beyondChance(part, whole, baseline.Float(limit.high))
 	case limit.due:
 		return under
 	default: // counts only rise, so a low one may yet be reached; the queue alone shrinks
@@ -106,10 +108,10 @@ func (r Rule) breaks(e evidence, limit bounds, value *big.Rat) bool {
 // bounds returns the limits that can be judged now, and why any other cannot.
 func (r Rule) bounds(e evidence) (limits []bounds, unjudged string) {
 	if r.Min != "" {
-		limits = append(limits, bounds{low: r.Min.Rat(), text: "at least " + r.Min.show()})
+		limits = append(limits, bounds{low: r.Min.Rat(), text: "at least " + r.Min.Show()})
 	}
 	if r.Max != "" {
-		limits = append(limits, bounds{high: r.Max.Rat(), text: "at most " + r.Max.show()})
+		limits = append(limits, bounds{high: r.Max.Rat(), text: "at most " + r.Max.Show()})
 	}
 	if r.Growth != "" {
 		unjudged = "growth is judged only during the crawl"
@@ -128,14 +130,14 @@ func (r Rule) bounds(e evidence) (limits []bounds, unjudged string) {
 }
 
 func (r Rule) above(before float64) bounds {
-	text := fmt.Sprintf("a rise of %s from %s within %s", r.Growth.show(), number(before), r.Every)
-	return bounds{low: new(big.Rat).Add(exact(before), r.Growth.of(exact(before))), text: text, due: true}
+	text := fmt.Sprintf("a rise of %s from %s within %s", r.Growth.Show(), figure.Number(before), r.Every)
+	return bounds{low: new(big.Rat).Add(baseline.Exact(before), r.Growth.Of(baseline.Exact(before))), text: text, due: true}
 }
 
-func (r Rule) around(usual baseline) bounds {
+func (r Rule) around(usual baseline.Baseline) bounds {
 	size := Amount(strings.TrimLeft(string(r.Change), "+-"))
-	move := size.of(usual.median)
-	limit := bounds{low: new(big.Rat).Sub(usual.median, move), high: new(big.Rat).Add(usual.median, move)}
+	move := size.Of(usual.Median)
+	limit := bounds{low: new(big.Rat).Sub(usual.Median, move), high: new(big.Rat).Add(usual.Median, move)}
 	relation := "within %s of"
 	switch r.Change[0] {
 	case '-':
@@ -143,6 +145,6 @@ func (r Rule) around(usual baseline) bounds {
 	case '+':
 		limit.low, relation = nil, "at most %s above"
 	}
-	limit.text = fmt.Sprintf(relation, size.show()) + " " + usual.describe(r.show)
+	limit.text = fmt.Sprintf(relation, size.Show()) + " " + usual.Describe(r.show)
 	return limit
 }

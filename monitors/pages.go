@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 const (
@@ -21,7 +25,7 @@ const (
 const leastDiverted = 20
 
 func atLeastShare(limit, least Amount) Amount {
-	if limit.isShare() && limit.float() > least.float() {
+	if limit.IsShare() && limit.Float() > least.Float() {
 		return limit
 	}
 	return least
@@ -42,14 +46,14 @@ func lostPages(r Rule, e evidence) Result {
 		result.Status, result.Observed, result.Expected = Fail, "every start URL failed", "a start URL that works"
 		result.Message = "the start URL failed"
 		if starts > 1 {
-			result.Message = "all " + number(starts) + " start URLs failed"
+			result.Message = "all " + figure.Number(starts) + " start URLs failed"
 		}
 		e.blame(&result, stat.StartFailedReason, pageReason)
 	case result.Status == Fail:
 		e.blame(&result, stat.LostReason, pageReason)
 	case get(stat.PaginateLost) > 0:
 		result.Status, result.Expected = Fail, "none lost"
-		result.Observed = counted(get(stat.PaginateLost), "page") + " of a pagination or sitemap lost"
+		result.Observed = figure.Counted(get(stat.PaginateLost), "page") + " of a pagination or sitemap lost"
 		result.Message = result.Observed + ", so what comes after was never seen"
 		if lost == 0 {
 			result.Message += e.note(stat.PaginateLost)
@@ -77,14 +81,14 @@ func lostPages(r Rule, e evidence) Result {
 		e.blame(&result, stat.LostReason, pageReason)
 	case get(stat.PaginateStuck) > 0 && get(stat.PaginateStuck) == get(stat.PaginateRepeated)+get(stat.PaginateKnown):
 		result.Status = Warn
-		result.Message = counted(get(stat.PaginateStuck), "pagination") + " gave its first page again as its second" + e.note(stat.PaginateStuck)
+		result.Message = figure.Counted(get(stat.PaginateStuck), "pagination") + " gave its first page again as its second" + e.note(stat.PaginateStuck)
 		e.point(&result, stat.PaginateStuck)
 	case get(stat.PaginateDoubtful) > 0:
 		result.Status = Warn
-		result.Message = "rows may be missing: " + oneLine(e.Notes[stat.PaginateDoubtful])
+		result.Message = "rows may be missing: " + prose.OneLine(e.Notes[stat.PaginateDoubtful])
 		e.point(&result, stat.PaginateDoubtful)
 	case e.Stats.of(stat.FilteredReason, "lost_again") > 0:
-		result.Status, result.Message = Warn, counted(e.Stats.of(stat.FilteredReason, "lost_again"), "page")+" that an earlier run lost still cannot be read"
+		result.Status, result.Message = Warn, figure.Counted(e.Stats.of(stat.FilteredReason, "lost_again"), "page")+" that an earlier run lost still cannot be read"
 		e.point(&result, stat.Of(stat.FilteredReason, "lost_again"))
 	default:
 		if unreached := e.unreached(r); unreached != nil {
@@ -94,7 +98,7 @@ func lostPages(r Rule, e evidence) Result {
 			result.Details = append(result.Details, links.Message)
 		}
 		if failed := get(stat.StartsFailed); failed > 0 {
-			result.Details = append(result.Details, fmt.Sprintf("%s of %s start URLs failed", number(failed), number(starts)))
+			result.Details = append(result.Details, fmt.Sprintf("%s of %s start URLs failed", figure.Number(failed), figure.Number(starts)))
 		}
 		return result
 	}
@@ -108,7 +112,7 @@ var endWords = map[string]string{"silent": "on a page that does not say so", "mi
 // newEnd returns a manner of ending a pagination that no earlier run has seen, if the run has fewer items than usual.
 func (e evidence) newEnd() string {
 	usual, why := e.usual(count(stat.Scraped))
-	if why != "" || e.running != nil || e.Stats.Get(stat.Scraped) >= inexact(usual.median) {
+	if why != "" || e.running != nil || e.Stats.Get(stat.Scraped) >= baseline.Float(usual.Median) {
 		return ""
 	}
 	before := func(prefix string) bool {
@@ -136,14 +140,14 @@ func (e evidence) unreached(r Rule) *Result {
 		isList := page.Item == "" || e.seen(ItemShape{Name: page.Item}) >= 1.5*e.Stats.of(stat.Fetched, page.Name)
 		isMany := e.over(unreached, all, atLeastShare(r.Max, unreachedLimit))
 		if why == "" {
-			isList = isList && unreached > inexact(usualCount.median)
-			isMany = isMany && unreached/all > inexact(usualShare.median)+unreachedLimit.float()/2
+			isList = isList && unreached > baseline.Float(usualCount.Median)
+			isMany = isMany && unreached/all > baseline.Float(usualShare.Median)+unreachedLimit.Float()/2
 		}
 		if unreached == 0 || !isList && !isMany {
 			continue
 		}
-		result := Result{Status: Warn, Observed: percent(unreached / all), Expected: "every page", Value: new(unreached / all)}
-		result.Message = fmt.Sprintf("%s of %s %s pages were not read (%s): %s", number(unreached), number(all), page.Name, result.Observed, oneLine(e.Notes[name]))
+		result := Result{Status: Warn, Observed: figure.Percent(unreached / all), Expected: "every page", Value: new(unreached / all)}
+		result.Message = fmt.Sprintf("%s of %s %s pages were not read (%s): %s", figure.Number(unreached), figure.Number(all), page.Name, result.Observed, prose.OneLine(e.Notes[name]))
 		e.point(&result, name)
 		e.list(&result, stat.FilteredReason, pageReason)
 		return &result
@@ -170,10 +174,10 @@ func responses(r Rule, e evidence) Result {
 
 func (e evidence) atLeast(count float64, noun, verb string, least Amount) Result {
 	if e.running != nil {
-		return skipped(number(count), tooEarly)
+		return skipped(figure.Number(count), tooEarly)
 	}
-	result := Result{Status: SeverityFail.Verdict(count >= least.float()), Observed: number(count), Expected: "at least " + least.show(), Value: &count}
-	result.Message = counted(count, noun) + " " + verb
+	result := Result{Status: SeverityFail.Verdict(count >= least.Float()), Observed: figure.Number(count), Expected: "at least " + least.Show(), Value: &count}
+	result.Message = figure.Counted(count, noun) + " " + verb
 	if result.Status == Fail {
 		result.Message += ", expected " + result.Expected
 	}
@@ -192,8 +196,8 @@ func emptyPages(r Rule, e evidence) Result {
 		kind := e.share(e.Stats.Get(empty), fetched, what, r.Max)
 		unreadable := stat.Of(stat.Unreadable, page.Name)
 		if n := e.Stats.Get(unreadable); kind.Status == Pass && n > 0 {
-			kind.Status, kind.Value, kind.Observed, kind.Expected = Warn, new(n/fetched), percent(n/fetched), "none unreadable"
-			kind.Message = fmt.Sprintf("%s of %s %s pages could not be read: %s", number(n), number(fetched), page.Name, oneLine(e.Notes[unreadable]))
+			kind.Status, kind.Value, kind.Observed, kind.Expected = Warn, new(n/fetched), figure.Percent(n/fetched), "none unreadable"
+			kind.Message = fmt.Sprintf("%s of %s %s pages could not be read: %s", figure.Number(n), figure.Number(fetched), page.Name, prose.OneLine(e.Notes[unreadable]))
 			if e.Stats.of(stat.PaginateBroken, page.Name) > 0 {
 				kind.Status, kind.Message = Fail, kind.Message+"; one such page leaves a hole in a pagination"
 			}
@@ -212,7 +216,7 @@ func emptyPages(r Rule, e evidence) Result {
 		return e.share(0, e.Stats.Get(stat.Fetched), "pages empty", r.Max)
 	}
 	slices.SortStableFunc(kinds, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(a.Status.rank(), b.Status.rank()), cmp.Compare(*b.Value, *a.Value))
+		return cmp.Or(cmp.Compare(verdict.Rank(a.Status), verdict.Rank(b.Status)), cmp.Compare(*b.Value, *a.Value))
 	})
 	worst := kinds[0]
 	for _, kind := range kinds[1:] {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
@@ -17,7 +19,7 @@ func lostRows(r Rule, e evidence, item ItemShape) Result {
 	lostStat, invalidStat := stat.Of(stat.RowsLost, item.Name), stat.Of(stat.RowsInvalid, item.Name)
 	lost, invalid := e.Stats.Get(lostStat), e.Stats.Get(invalidStat)
 	result := e.share(lost, lost+invalid+e.Stats.of(stat.Scraped, item.Name), "rows would leave the table because a page gave nothing", r.Max)
-	dropped := counted(invalid, "row") + " of the last load would leave the table, as they now break a rule"
+	dropped := figure.Counted(invalid, "row") + " of the last load would leave the table, as they now break a rule"
 	switch {
 	case lost > 0:
 		result.Message += e.note(lostStat)
@@ -27,7 +29,7 @@ func lostRows(r Rule, e evidence, item ItemShape) Result {
 			result.Details = append(result.Details, dropped)
 		}
 	case invalid > 0:
-		result.Message, result.Observed, result.Expected = dropped, number(invalid), "none"
+		result.Message, result.Observed, result.Expected = dropped, figure.Number(invalid), "none"
 		e.list(&result, stat.Of(stat.DropReason, item.Name), dropReason)
 		e.point(&result, invalidStat)
 	default:
@@ -48,9 +50,9 @@ func decimalMarks(_ Rule, e evidence, item ItemShape) Result {
 		if e.Stats.Get(assumed) == 0 || e.Stats.Get(commas) == 0 {
 			continue
 		}
-		result = Result{Status: Fail, Observed: number(e.Stats.Get(assumed)), Expected: "none", Value: new(e.Stats.Get(assumed))}
+		result = Result{Status: Fail, Observed: figure.Number(e.Stats.Get(assumed)), Expected: "none", Value: new(e.Stats.Get(assumed))}
 		result.Message = fmt.Sprintf("%s.%s has values such as %q, so %q could be misread; say how with format, such as \"1.234,56\"",
-			item.Name, field, oneLine(e.Notes[commas]), oneLine(e.Notes[assumed]))
+			item.Name, field, prose.OneLine(e.Notes[commas]), prose.OneLine(e.Notes[assumed]))
 		e.point(&result, assumed)
 		// A few commas among many points are slips of the pen.
 		if e.Stats.of(stat.ShowsPoint, item.Name, field) <= 10*e.Stats.Get(commas) {
@@ -72,9 +74,9 @@ func hiddenSecrets(_ Rule, e evidence, item ItemShape) Result {
 			(slices.Contains(item.Key, field) || found.count > e.Stats.of(stat.Scraped, item.Name)/2) {
 			status, advice = Fail, "if it is a secret, pass it in a variable that is listed under secrets; if not, rename the variable or parameter"
 		}
-		held := fmt.Sprintf("%s of %s.%s held the secret ${%s}", counted(found.count, "value"), item.Name, field, name)
+		held := fmt.Sprintf("%s of %s.%s held the secret ${%s}", figure.Counted(found.count, "value"), item.Name, field, name)
 		if result.Details = append(result.Details, held); result.Status != Fail && result.Status != status {
-			result.Status, result.Observed, result.Expected, result.Value = status, number(found.count), "none", &found.count
+			result.Status, result.Observed, result.Expected, result.Value = status, figure.Number(found.count), "none", &found.count
 			result.Message = held + ", and that name is stored in its place; " + advice
 		}
 	}

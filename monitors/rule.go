@@ -69,7 +69,7 @@ func (r Rule) allowOnly(allowed []string, problems *problem.List, why string) {
 func (r Rule) compile(shape Shape) (judge, error) {
 	var problems problem.List
 	for _, a := range r.amounts() {
-		problems.Nest(problem.Path{a.key}, a.amount.check())
+		problems.Nest(problem.Path{a.key}, a.amount.Check())
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -129,7 +129,7 @@ func (r Rule) checkStat(shape Shape, problems *problem.List) {
 			problems.Add(path, "%s is %s, but no stat is negative", a.key, a.amount)
 		case a.amount.IsPercent() && !r.isShare():
 			problems.Add(path, "%s of what? Add per, such as per: %s, or give a count", a.amount, stat.Requests)
-		case r.Per == "" && isCoverage(r.Stat) && a.amount.float() > 1:
+		case r.Per == "" && isCoverage(r.Stat) && a.amount.Float() > 1:
 			problems.Add(path, "a fill rate is between 0 and 1; give a percentage, such as 90%%")
 		}
 	}
@@ -137,7 +137,7 @@ func (r Rule) checkStat(shape Shape, problems *problem.List) {
 		problems.Add(problem.Path{"min"}, "min %s is above max %s, so nothing could pass", r.Min, r.Max)
 	}
 	for i, value := range r.In {
-		problems.Nest(problem.Path{"in"}.At(i), Amount(value).check())
+		problems.Nest(problem.Path{"in"}.At(i), Amount(value).Check())
 	}
 	if r.Growth != "" && (r.Every == 0 || r.isShare() || r.Growth.Rat().Sign() <= 0) {
 		problems.Add(problem.Path{"growth"}, "growth is how much a count must rise between two looks, such as {stat: %s, growth: 1, every: 5m}", stat.Scraped)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/testing/texttest"
 )
 
 const status429 = "downloader/response_status_count/429"
@@ -125,11 +126,11 @@ func TestMistakesInRules(t *testing.T) {
 		if list, _ := errors.AsType[problem.List](err); len(list) != 1 || strings.Join(list[0].Path, ".") != c.path {
 			t.Errorf("%+v: want one mistake at %s, got %v", c.rule, c.path, err)
 		} else {
-			wantText(t, list[0].Message, c.text)
+			texttest.Want(t, list[0].Message, c.text)
 		}
 	}
 	_, err := NewSuite(forum, []Rule{{Name: "a", Stat: "x", Max: "1"}, {Name: "b"}}, Monitor{Name: "a"})
-	wantText(t, err.Error(), "a.stat: unknown", "b: monitor", "a: the monitor has no Judge", "a: two monitors")
+	texttest.Want(t, err.Error(), "a.stat: unknown", "b: monitor", "a: the monitor has no Judge", "a: two monitors")
 }
 
 func TestCustomMonitors(t *testing.T) {

@@ -11,8 +11,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // Shape is what monitors need to know of a pipeline.
@@ -119,7 +122,7 @@ func NewSuite(shape Shape, rules []Rule, custom ...Monitor) (*Suite, error) {
 
 func (m monitor) check() error {
 	var problems problem.List
-	checkChoice(&problems, "severity", m.severity, SeverityFail, SeverityWarn, SeverityOff)
+	problem.CheckChoice(&problems, "severity", m.severity, SeverityFail, SeverityWarn, SeverityOff)
 	if m.every < 0 {
 		problems.Add(problem.Path{"every"}, "every is %s; give a time such as 30s", m.every)
 	}
@@ -144,7 +147,7 @@ func (s *Suite) Judge(c Crawl) []Result {
 // run lets no monitor pass by accident: one that breaks fails, whatever its severity.
 func (m monitor) run(e evidence) (results []Result) {
 	broken := func(why string) []Result {
-		return []Result{{Stage: stage, Name: m.name, Status: Fail, Observed: "no verdict", Expected: "a verdict", Message: oneLine(why)}}
+		return []Result{{Stage: stage, Name: m.name, Status: Fail, Observed: "no verdict", Expected: "a verdict", Message: prose.OneLine(why)}}
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -157,7 +160,7 @@ func (m monitor) run(e evidence) (results []Result) {
 	}
 	for i := range results {
 		result := &results[i]
-		if result.Status.rank() < 0 {
+		if verdict.Rank(result.Status) < 0 {
 			return broken(fmt.Sprintf("the monitor returned the status %q, not pass, warn, fail or skip", result.Status))
 		}
 		result.Stage = stage
@@ -167,7 +170,7 @@ func (m monitor) run(e evidence) (results []Result) {
 		if result.Status == Fail {
 			result.Status = m.severity.Verdict(false)
 		}
-		if result.Value != nil && !finite(*result.Value) {
+		if result.Value != nil && baseline.Exact(*result.Value) == nil {
 			result.Value = nil // JSON cannot hold it
 		}
 	}

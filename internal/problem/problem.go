@@ -87,3 +87,10 @@ func Suggest[S ~string](word S, choices []S) string {
 	}
 	return "; use one of: " + strings.Join(names, ", ")
 }
+
+// CheckChoice reports a value that is not among the choices. It accepts an empty value, which takes the default.
+func CheckChoice[S ~string](problems *List, key string, value S, choices ...S) {
+	if value != "" && !slices.Contains(choices, value) {
+		problems.Add(Path{key}, "unknown %s %q%s", key, value, Suggest(value, choices))
+	}
+}

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 )
 
 // chart is a row of bars on a canvas of 100 by 100.
@@ -58,7 +61,7 @@ func histogram(column quality.ColumnProfile) *chart {
 	var bars []bar
 	for _, bin := range bins {
 		span := joinSome(" to ", slices.Compact([]string{bin.From, bin.To})...)
-		bars = append(bars, bar{Title: span + ": " + plural(bin.Count, "row"), Value: float64(bin.Count)})
+		bars = append(bars, bar{Title: span + ": " + figure.Counted(bin.Count, "row"), Value: float64(bin.Count)})
 	}
 	from, to := bins[0].From, bins[len(bins)-1].To
 	if start, end := parseTime(from), parseTime(to); !start.IsZero() && !end.IsZero() {
@@ -112,17 +115,18 @@ func trends(run Run, earlier []Run) []trend {
 			return
 		}
 		t := trend{chart: chart{label, layOut(bars), cmp.Or(runs[0].Date, runs[0].Run), "this run"}, Now: format(run.Stats.Numbers[name])}
-		if slices.Sort(good); len(good) > 0 {
-			t.Usual = format(good[len(good)/2])
+		if len(good) > 0 {
+			_, usual := baseline.Middle(good, cmp.Compare)
+			t.Usual = format(usual)
 		}
 		all = append(all, t)
 	}
 	for _, item := range run.Items {
-		add(item+" stored", stat.Of(stat.Scraped, item), number)
+		add(item+" stored", stat.Of(stat.Scraped, item), figure.Compact)
 	}
-	add("Items dropped", stat.Dropped, number)
-	add("Pages fetched", stat.Fetched, number)
-	add("Pages lost", stat.Lost, number)
-	add("Crawl time", stat.Elapsed, duration)
+	add("Items dropped", stat.Dropped, figure.Compact)
+	add("Pages fetched", stat.Fetched, figure.Compact)
+	add("Pages lost", stat.Lost, figure.Compact)
+	add("Crawl time", stat.Elapsed, timespan.Elapsed)
 	return all
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
@@ -87,7 +88,7 @@ func (c *columnCard) compare(old quality.ColumnProfile, rows, oldRows int64) {
 // measures returns the figures that are always shown, and those that are folded away.
 func measures(c quality.ColumnProfile, rows int64) (main, more []measure) {
 	of := func(label, value string) measure { return measure{Label: label, Now: value} }
-	main = []measure{of("filled", percent(share(rows-c.Nulls, rows))), of("distinct", count(c.Distinct))}
+	main = []measure{of("filled", figure.RoughPercent(share(rows-c.Nulls, rows))), of("distinct", count(c.Distinct))}
 	more = []measure{of("nulls", count(c.Nulls)), of("duplicates", count(c.Duplicates))}
 	bounds := []measure{of("min", bound(c.Min)), of("max", bound(c.Max))}
 	if c.Min == nil {
@@ -99,13 +100,13 @@ func measures(c quality.ColumnProfile, rows int64) (main, more []measure) {
 		}
 	}
 	if l := c.Lengths; l != nil {
-		main = append(main, of("mean length", number(l.Mean)), of("shortest", count(l.Min)), of("longest", count(l.Max)))
+		main = append(main, of("mean length", figure.Compact(l.Mean)), of("shortest", count(l.Min)), of("longest", count(l.Max)))
 		return main, slices.Concat(more, []measure{of("empty", count(l.Empty))}, bounds)
 	}
 	if n := c.Numbers; n != nil {
-		main = append(main, of("median", number(n.Median)))
-		more = append(more, of("mean", number(n.Mean)), of("deviation", number(n.Deviation)),
-			of("p5", number(n.P5)), of("p25", number(n.P25)), of("p75", number(n.P75)), of("p95", number(n.P95)),
+		main = append(main, of("median", figure.Compact(n.Median)))
+		more = append(more, of("mean", figure.Compact(n.Mean)), of("deviation", figure.Compact(n.Deviation)),
+			of("p5", figure.Compact(n.P5)), of("p25", figure.Compact(n.P25)), of("p75", figure.Compact(n.P75)), of("p95", figure.Compact(n.P95)),
 			of("zeros", count(n.Zeros)), of("negatives", count(n.Negatives)))
 	}
 	return append(main, bounds...), more
@@ -133,9 +134,9 @@ func fillViews(run, earlier Run) []fillView {
 				continue
 			}
 			now := run.Stats.Numbers[name]
-			fill := fieldFill{measure{Label: field, Now: percent(now)}, coordinate(now * 100)}
+			fill := fieldFill{measure{Label: field, Now: figure.RoughPercent(now)}, coordinate(now * 100)}
 			if before, known := earlier.Stats.Numbers[name]; known {
-				fill.Before, fill.Moved = percent(before), math.Abs(now-before) >= markedFillChange
+				fill.Before, fill.Moved = figure.RoughPercent(before), math.Abs(now-before) >= markedFillChange
 			}
 			view.Fields = append(view.Fields, fill)
 		}

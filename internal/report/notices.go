@@ -3,7 +3,8 @@ package report
 import (
 	"fmt"
 
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/alert"
+	"github.com/crawlgate/crawlgate/internal/figure"
 )
 
 // notice is a line about something other than a result.
@@ -18,16 +19,16 @@ func (r Run) notices() (notices []notice) {
 		notices = append(notices, notice{Warn, "accepted", fmt.Sprintf("%s passed the failed %s gate at %s: %s", a.By, a.Stage, moment(a.At), a.Reason)})
 	}
 	for _, delivery := range r.Alerts {
-		alert := fmt.Sprintf("%s (alerts[%d], on %s)", delivery.Action, delivery.Entry, delivery.Event)
+		which := fmt.Sprintf("%s (alerts[%d], on %s)", delivery.Action, delivery.Entry, delivery.Event)
 		switch {
 		case delivery.Partial:
-			notices = append(notices, notice{Fail, "alert", alert + " was NOT delivered to all: " + delivery.Error})
-		case delivery.Status == monitors.Delivered:
-			notices = append(notices, notice{"", "alert", alert + " was delivered"})
-		case delivery.Status == monitors.Skipped:
-			notices = append(notices, notice{Warn, "alert", joinSome(": ", alert+" was skipped", delivery.Error)})
+			notices = append(notices, notice{Fail, "alert", which + " was NOT delivered to all: " + delivery.Error})
+		case delivery.Status == alert.Delivered:
+			notices = append(notices, notice{"", "alert", which + " was delivered"})
+		case delivery.Status == alert.Skipped:
+			notices = append(notices, notice{Warn, "alert", joinSome(": ", which+" was skipped", delivery.Error)})
 		default:
-			notices = append(notices, notice{Fail, "alert", joinSome(": ", alert+" was NOT delivered after "+plural(int64(delivery.Attempts), "attempt"), delivery.Error)})
+			notices = append(notices, notice{Fail, "alert", joinSome(": ", which+" was NOT delivered after "+figure.Counted(delivery.Attempts, "attempt"), delivery.Error)})
 		}
 	}
 	return notices
@@ -35,7 +36,7 @@ func (r Run) notices() (notices []notice) {
 
 func (r Run) undelivered() (n int) {
 	for _, delivery := range r.Alerts {
-		if delivery.Status == monitors.Failed {
+		if delivery.Status == alert.Failed {
 			n++
 		}
 	}

@@ -10,8 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/timespan"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -31,9 +34,9 @@ var (
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New(HTMLFile).Funcs(template.FuncMap{
-		"count": count, "plural": plural, "duration": duration, "moment": moment, "clip": prose.Clip, "visible": visible,
+		"count": count, "plural": figure.Counted[int64], "duration": timespan.Elapsed, "moment": moment, "clip": prose.Clip, "visible": visible,
 		"width": width, "kind": kind, "changes": changesSentence, "statement": statement, "cell": cellText, "isWeb": isWeb,
-		"percent":   func(part, whole int64) string { return percent(share(part, whole)) },
+		"percent":   func(part, whole int64) string { return figure.RoughPercent(share(part, whole)) },
 		"isCommand": func(next string) bool { return strings.HasPrefix(next, "crawlgate ") },
 		"few":       func(urls []string) []string { return urls[:min(len(urls), shownURLs)] },
 		"reason": func(reason string) string {
@@ -49,7 +52,7 @@ type page struct {
 	Seconds                      float64
 	LastLoad, LastPassing        *Run
 	Steps                        []Stage // all six; one that has not run has no status
-	Problems, MoreProblems       []monitors.Result
+	Problems, MoreProblems       []verdict.Result
 	Notices                      []notice
 	Funnels                      []funnel
 	Gates                        []gate
@@ -65,8 +68,8 @@ type page struct {
 // gate is the results of one stage.
 type gate struct {
 	Stage, Tally string
-	Worst        monitors.Status
-	Results      []monitors.Result
+	Worst        verdict.Status
+	Results      []verdict.Result
 }
 
 func newPage(run Run, history History) page {
@@ -76,7 +79,7 @@ func newPage(run Run, history History) page {
 		Gates: gates(run.Results), Trends: trends(run, history.Earlier),
 		RejectRows: run.Rejects[:min(len(run.Rejects), shownGroups)], MoreRejects: max(len(run.Rejects)-shownGroups, 0),
 	}
-	found := problems(run.Results)
+	found := verdict.Problems(run.Results)
 	shown := min(len(found), shownProblems)
 	p.Problems, p.MoreProblems = found[:shown], found[shown:]
 	for _, name := range stageNames {
@@ -102,18 +105,10 @@ func newPage(run Run, history History) page {
 	return p
 }
 
-func gates(results []monitors.Result) []gate {
+func gates(results []verdict.Result) []gate {
 	var all []gate
-	for _, result := range results {
-		at := slices.IndexFunc(all, func(g gate) bool { return g.Stage == result.Stage })
-		if at < 0 {
-			at, all = len(all), append(all, gate{Stage: result.Stage})
-		}
-		all[at].Results = append(all[at].Results, result)
-	}
-	for i, g := range all {
-		all[i].Tally, all[i].Worst = tally(g.Results), monitors.Worst(g.Results)
-		all[i].Results = slices.Concat(problems(g.Results), withStatus(g.Results, monitors.Pass), withStatus(g.Results, monitors.Skip))
+	for _, own := range verdict.ByStage(results) {
+		all = append(all, gate{own[0].Stage, tally(own), verdict.Worst(own), verdict.WithStatus(own, verdict.Fail, verdict.Warn, verdict.Pass, verdict.Skip)})
 	}
 	return all
 }
@@ -121,13 +116,13 @@ func gates(results []monitors.Result) []gate {
 func compareStats(now, before monitors.Stats) []measure {
 	byName := map[string]measure{}
 	for name, value := range now.Numbers {
-		byName[name] = measure{Label: name, Now: number(value)}
+		byName[name] = measure{Label: name, Now: figure.Compact(value)}
 	}
 	if len(byName) == 0 {
 		return nil
 	}
 	for name, value := range before.Numbers {
-		byName[name] = measure{Label: name, Now: byName[name].Now, Before: number(value)}
+		byName[name] = measure{Label: name, Now: byName[name].Now, Before: figure.Compact(value)}
 	}
 	byName[stat.FinishReason] = measure{Label: stat.FinishReason, Now: now.FinishReason, Before: before.FinishReason}
 	return slices.SortedFunc(maps.Values(byName), func(a, b measure) int { return cmp.Compare(a.Label, b.Label) })

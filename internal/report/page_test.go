@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // pageText returns the words of report.html, without its markup.
@@ -59,7 +60,7 @@ func TestPageStaysSmallWhenEverythingIsRejected(t *testing.T) {
 
 func TestFoldedProblemsAreStillOnThePage(t *testing.T) {
 	run := badDataRun()
-	run.Results = slices.Repeat(problems(run.Results), 10)
+	run.Results = slices.Repeat(verdict.Problems(run.Results), 10)
 	if text := pageText(t, run, History{}); strings.Count(text, "Observed 2 rows") != 10 || !strings.Contains(text, "4 more") {
 		t.Error(text)
 	}

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/quality"
 )
 
 // PrintProfile prints a line for each column, and then what only some columns have.
 func PrintProfile(w io.Writer, p quality.Profile) {
-	fmt.Fprintln(w, visible(joinSome(": ", p.Item, plural(p.Rows, "row")+", "+plural(int64(len(p.Columns)), "column"))))
+	fmt.Fprintln(w, visible(joinSome(": ", p.Item, figure.Counted(p.Rows, "row")+", "+figure.Counted(len(p.Columns), "column"))))
 	for _, note := range p.Notes {
 		fmt.Fprintln(w, visible(note))
 	}
@@ -23,14 +24,14 @@ func PrintProfile(w io.Writer, p quality.Profile) {
 	top, notes := table{header: []string{"COMMONEST", "VALUES"}}, table{header: []string{"NOTES"}}
 	for _, c := range p.Columns {
 		name := prose.Clip(40, c.Name)
-		columns.rows = append(columns.rows, []string{name, kind(c), percent(share(p.Rows-c.Nulls, p.Rows)),
+		columns.rows = append(columns.rows, []string{name, kind(c), figure.RoughPercent(share(p.Rows-c.Nulls, p.Rows)),
 			count(c.Nulls), count(c.Distinct), count(c.Duplicates), bound(c.Min), bound(c.Max), sparkline(c.Histogram)})
 		if n := c.Numbers; n != nil {
-			numbers.rows = append(numbers.rows, []string{name, number(n.Mean), number(n.Deviation),
-				number(n.P5), number(n.P25), number(n.Median), number(n.P75), number(n.P95), count(n.Zeros), count(n.Negatives)})
+			numbers.rows = append(numbers.rows, []string{name, figure.Compact(n.Mean), figure.Compact(n.Deviation),
+				figure.Compact(n.P5), figure.Compact(n.P25), figure.Compact(n.Median), figure.Compact(n.P75), figure.Compact(n.P95), count(n.Zeros), count(n.Negatives)})
 		}
 		if l := c.Lengths; l != nil {
-			lengths.rows = append(lengths.rows, []string{name, count(l.Min), number(l.Mean), count(l.Max), count(l.Empty)})
+			lengths.rows = append(lengths.rows, []string{name, count(l.Min), figure.Compact(l.Mean), count(l.Max), count(l.Empty)})
 		}
 		var values []string
 		for _, f := range c.Top[:min(len(c.Top), 5)] {
@@ -53,7 +54,7 @@ func PrintProfile(w io.Writer, p quality.Profile) {
 
 func changesSentence(c *quality.Changes) string {
 	return fmt.Sprintf("%s added, %s removed and %s changed since run %s, which had %s",
-		count(c.Added), count(c.Removed), count(c.Changed), c.Since, plural(c.Before, "row"))
+		count(c.Added), count(c.Removed), count(c.Changed), c.Since, figure.Counted(c.Before, "row"))
 }
 
 func kind(c quality.ColumnProfile) string {

@@ -12,7 +12,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -51,13 +53,13 @@ type Run struct {
 	Exported map[string]int64 `json:"exported,omitzero"` // rows by item
 	Loaded   map[string]int64 `json:"loaded,omitzero"`   // rows by item; nil until the load has committed
 
-	Stats    monitors.Stats      `json:"stats"`
-	Results  []monitors.Result   `json:"results"`
-	Rejects  []RejectGroup       `json:"rejects,omitempty"` // largest first
-	Lost     []LostGroup         `json:"lost,omitempty"`
-	Accepted []Acceptance        `json:"accepted,omitempty"`
-	Alerts   []monitors.Delivery `json:"alerts,omitempty"`
-	Profiles []quality.Profile   `json:"profiles,omitempty"`
+	Stats    monitors.Stats    `json:"stats"`
+	Results  []verdict.Result  `json:"results"`
+	Rejects  []RejectGroup     `json:"rejects,omitempty"` // largest first
+	Lost     []LostGroup       `json:"lost,omitempty"`
+	Accepted []Acceptance      `json:"accepted,omitempty"`
+	Alerts   []alert.Delivery  `json:"alerts,omitempty"`
+	Profiles []quality.Profile `json:"profiles,omitempty"`
 }
 
 // Stage is one stage that has run.
@@ -107,7 +109,7 @@ func (r Run) JSON() ([]byte, error) {
 	r.Format = cmp.Or(r.Format, Format)
 	r.Stats.Numbers = maps.Clone(r.Stats.Numbers)
 	maps.DeleteFunc(r.Stats.Numbers, func(_ string, n float64) bool { return unfit(n) })
-	r.Results = append([]monitors.Result{}, r.Results...)
+	r.Results = append([]verdict.Result{}, r.Results...)
 	for i, result := range r.Results {
 		if result.Value != nil && unfit(*result.Value) {
 			r.Results[i].Value = nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -59,7 +60,7 @@ func TestAnEmptyRunHasEveryPromisedField(t *testing.T) {
 }
 
 func TestANumberThatJSONLacksDoesNotCostTheFile(t *testing.T) {
-	run := Run{Stats: monitors.Stats{Numbers: map[string]float64{"a": math.Inf(1), "b": 2}}, Results: []monitors.Result{{Name: "metric", Value: new(math.NaN())}}}
+	run := Run{Stats: monitors.Stats{Numbers: map[string]float64{"a": math.Inf(1), "b": 2}}, Results: []verdict.Result{{Name: "metric", Value: new(math.NaN())}}}
 	got := gjson.Get(written(t, run, History{}, JSONFile), "[stats,results.0.name,results.0.value]|@ugly").Raw
 	if got != `[{"b":2},"metric"]` || len(run.Stats.Numbers) != 2 || run.Results[0].Value == nil {
 		t.Errorf("got %s from %+v", got, run)
@@ -133,7 +134,7 @@ func TestOneUnwritableFileSparesTheOthersAndLeavesNoDraft(t *testing.T) {
 
 func TestMetrics(t *testing.T) {
 	run := redesignedRun()
-	odd := monitors.Result{Stage: "check", Name: "a \"b\"\\\n\xff", Status: monitors.Pass, Value: new(12345678901.0)}
+	odd := verdict.Result{Stage: "check", Name: "a \"b\"\\\n\xff", Status: verdict.Pass, Value: new(12345678901.0)}
 	run.Results = append(run.Results, odd, odd)
 	text := written(t, run, History{}, MetricsFile)
 	wantAll(t, text,

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )
@@ -25,12 +27,12 @@ func passingRun(day int) Run {
 			stat.Coverage + "/books/title": 1, stat.Coverage + "/books/price": 1, stat.Coverage + "/books/genre": 0.97, stat.Coverage + "/authors/name": 1,
 		}},
 		Rejects: []RejectGroup{{Item: "books", Field: "price", Rule: "type", Count: int64(20 + day*5%17), Detail: `"Call us" is not a number`, URLs: []string{"https://books.example.org/book/88"}}},
-		Results: []monitors.Result{
-			{Stage: "monitor", Name: "finished", Status: monitors.Pass, Message: "the crawl finished"},
-			{Stage: "monitor", Name: "items", Item: "books", Status: monitors.Pass, Message: count(stored) + " items stored", Value: new(float64(stored))},
-			{Stage: "monitor", Name: "volume", Item: "authors", Status: monitors.Skip, Message: "no history yet"},
-			{Stage: "reconcile", Name: "counts", Item: "books", Status: monitors.Pass, Message: "stats, store and CSV agree"},
-			{Stage: "check", Name: "not_null title", Item: "books", Status: monitors.Pass, Message: "no row lacks a title"},
+		Results: []verdict.Result{
+			{Stage: "monitor", Name: "finished", Status: verdict.Pass, Message: "the crawl finished"},
+			{Stage: "monitor", Name: "items", Item: "books", Status: verdict.Pass, Message: count(stored) + " items stored", Value: new(float64(stored))},
+			{Stage: "monitor", Name: "volume", Item: "authors", Status: verdict.Skip, Message: "no history yet"},
+			{Stage: "reconcile", Name: "counts", Item: "books", Status: verdict.Pass, Message: "stats, store and CSV agree"},
+			{Stage: "check", Name: "not_null title", Item: "books", Status: verdict.Pass, Message: "no row lacks a title"},
 		},
 		Profiles: []quality.Profile{bookProfile(stored, 118, 21.5)},
 	}
@@ -84,9 +86,9 @@ func redesignedRun() Run {
 	}
 	urls := []string{"https://books.example.org/book/1049", "https://books.example.org/book/1053"}
 	run.Results = append(run.Results[:3],
-		monitors.Result{Stage: "monitor", Name: "lost_pages", Status: monitors.Warn, Message: "12 of 4,696 pages lost (0.3%)", Details: []string{"12 × HTTP 503"}},
-		monitors.Result{
-			Stage: "monitor", Name: "dropped", Item: "books", Status: monitors.Fail, Observed: "30.1%", Expected: "at most 10%", Value: new(0.301),
+		verdict.Result{Stage: "monitor", Name: "lost_pages", Status: verdict.Warn, Message: "12 of 4,696 pages lost (0.3%)", Details: []string{"12 × HTTP 503"}},
+		verdict.Result{
+			Stage: "monitor", Name: "dropped", Item: "books", Status: verdict.Fail, Observed: "30.1%", Expected: "at most 10%", Value: new(0.301),
 			Message: "1,204 of 4,000 items dropped (30.1%), limit 10%", Details: []string{"1,198 × price is missing, e.g. " + urls[0]},
 			Examples: urls, Next: "crawlgate try bookshop.yaml " + urls[0],
 		})
@@ -102,14 +104,14 @@ func badDataRun() Run {
 	run.Status, run.Stages, run.Loaded = Fail, run.Stages[:5], nil
 	run.Stages[4].Status = Fail
 	run.Profiles = []quality.Profile{bookProfile(run.Exported["books"], 1047, 9)}
-	run.Alerts = []monitors.Delivery{
-		{Action: "slack", Event: "fail", Status: monitors.Delivered, Attempts: 1},
-		{Action: "email", Entry: 1, Event: "fail", Status: monitors.Skipped, Error: "its address is empty"},
-		{Action: "pagerduty", Entry: 2, Event: "fail", Status: monitors.Failed, Attempts: 3, Error: "HTTP 500"},
+	run.Alerts = []alert.Delivery{
+		{Action: "slack", Event: "fail", Status: alert.Delivered, Attempts: 1},
+		{Action: "email", Entry: 1, Event: "fail", Status: alert.Skipped, Error: "its address is empty"},
+		{Action: "pagerduty", Entry: 2, Event: "fail", Status: alert.Failed, Attempts: 3, Error: "HTTP 500"},
 	}
-	run.Results = append(run.Results, monitors.Result{
-		Stage: "check", Name: "range price", Item: "books", Status: monitors.Fail, Message: "2 of 4,056 rows have price below 0.5", Observed: "2 rows", Expected: "none",
-		Sample: &monitors.Sample{Columns: []string{"title", "price", "genre"}, Rows: [][]*string{{new("Zero"), new("0.00"), nil}, {new("A Year at Sea"), new("0.00"), new("")}}},
+	run.Results = append(run.Results, verdict.Result{
+		Stage: "check", Name: "range price", Item: "books", Status: verdict.Fail, Message: "2 of 4,056 rows have price below 0.5", Observed: "2 rows", Expected: "none",
+		Sample: &verdict.Sample{Columns: []string{"title", "price", "genre"}, Rows: [][]*string{{new("Zero"), new("0.00"), nil}, {new("A Year at Sea"), new("0.00"), new("")}}},
 	})
 	return run
 }
@@ -121,12 +123,12 @@ func runOf(text string) Run {
 		Format: Format, Pipeline: text, Run: text, Date: text, Status: Fail, Owner: text, BuildURL: texts[1], Items: []string{text},
 		Stages: []Stage{{Name: text, Status: Fail}}, Exported: map[string]int64{text: 1},
 		Stats: monitors.Stats{FinishReason: text, Numbers: map[string]float64{stat.Of(stat.Scraped, text): 1e12, stat.Of(stat.Discarded, text, text): 1}},
-		Results: []monitors.Result{{
-			Stage: text, Name: text, Item: text, Status: monitors.Fail, Observed: text, Expected: text, Message: text, Details: texts, Examples: texts, Next: text,
-			Sample: &monitors.Sample{Columns: []string{text}, Rows: [][]*string{{&text}}},
+		Results: []verdict.Result{{
+			Stage: text, Name: text, Item: text, Status: verdict.Fail, Observed: text, Expected: text, Message: text, Details: texts, Examples: texts, Next: text,
+			Sample: &verdict.Sample{Columns: []string{text}, Rows: [][]*string{{&text}}},
 		}},
 		Rejects: []RejectGroup{{text, text, text, 1, texts, text}}, Lost: []LostGroup{{text, 1, texts, text}},
-		Accepted: []Acceptance{{By: text, Reason: text, Stage: text}}, Alerts: []monitors.Delivery{{Action: text, Event: text, Status: monitors.Failed, Error: text}},
+		Accepted: []Acceptance{{By: text, Reason: text, Stage: text}}, Alerts: []alert.Delivery{{Action: text, Event: text, Status: alert.Failed, Error: text}},
 		Profiles: []quality.Profile{{Item: text, Rows: 1, Changes: &quality.Changes{Since: text}, Columns: []quality.ColumnProfile{{
 			Name: text, Kind: items.Kind(text), Min: &text, Max: &text, Note: text,
 			Top: []quality.Frequency{{Value: text, Count: 1}}, Histogram: []quality.Bin{{From: text, To: text, Count: 1}},
@@ -136,7 +138,7 @@ func runOf(text string) Run {
 
 // unstartedRun could not reach its store.
 func unstartedRun() Run {
-	return Run{Pipeline: "bookshop", Run: "jenkins-nightly-421", Date: "2026-03-21", Status: Error, Results: []monitors.Result{
-		{Name: "error", Status: monitors.Fail, Message: "open the store mongodb://db.example.org/shop: connection refused", Next: "start MongoDB, or correct `store`"},
+	return Run{Pipeline: "bookshop", Run: "jenkins-nightly-421", Date: "2026-03-21", Status: Error, Results: []verdict.Result{
+		{Name: "error", Status: verdict.Fail, Message: "open the store mongodb://db.example.org/shop: connection refused", Next: "start MongoDB, or correct `store`"},
 	}}
 }

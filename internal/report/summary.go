@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/crawlgate/crawlgate/internal/prose"
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/timespan"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 const (
@@ -57,7 +57,7 @@ func Summary(w io.Writer, run Run, dir string, color bool) {
 	for _, funnel := range run.funnels() {
 		facts = append(facts, []string{funnel.Name(), funnel.line()})
 	}
-	if len(run.Rejects) > 0 && len(problems(run.Results)) == 0 {
+	if len(run.Rejects) > 0 && len(verdict.Problems(run.Results)) == 0 {
 		commonest := run.Rejects[0]
 		facts = append(facts, []string{"rejects", fmt.Sprintf("%s × %s in %s; see rejects.jsonl", count(commonest.Count), commonest.Reason(), commonest.Item)})
 	}
@@ -80,15 +80,15 @@ func Summary(w io.Writer, run Run, dir string, color bool) {
 		which = run.Pipeline
 	}
 	if len(run.Stages) > 0 {
-		which += ", " + duration(run.seconds())
+		which += ", " + timespan.Elapsed(run.seconds())
 	}
 	fmt.Fprintf(w, "%s  %s (%s)\n%s%s\n", colors.tag(run.Status), colors.bold(visible(run.headline())), visible(which), indent, run.consequence())
 }
 
 // PrintResults prints failures and warnings in full, then a line for each other result, then their count.
-func PrintResults(w io.Writer, results []monitors.Result, color bool) {
+func PrintResults(w io.Writer, results []verdict.Result, color bool) {
 	printProblems(w, results, palette(color))
-	for _, result := range slices.Concat(withStatus(results, monitors.Pass), withStatus(results, monitors.Skip)) {
+	for _, result := range verdict.WithStatus(results, verdict.Pass, verdict.Skip) {
 		printResult(w, result, palette(color))
 	}
 	if len(results) > 0 {
@@ -96,8 +96,8 @@ func PrintResults(w io.Writer, results []monitors.Result, color bool) {
 	}
 }
 
-func printProblems(w io.Writer, results []monitors.Result, colors palette) {
-	for _, result := range problems(results) {
+func printProblems(w io.Writer, results []verdict.Result, colors palette) {
+	for _, result := range verdict.Problems(results) {
 		printResult(w, result, colors)
 		printIndented(w, result.Details...)
 		said := result.Message + strings.Join(result.Details, " ")
@@ -124,7 +124,7 @@ func printProblems(w io.Writer, results []monitors.Result, colors palette) {
 	}
 }
 
-func printResult(w io.Writer, result monitors.Result, colors palette) {
+func printResult(w io.Writer, result verdict.Result, colors palette) {
 	first, rest, _ := strings.Cut(statement(result), "\n")
 	if result.Accepted {
 		first += " (accepted)"

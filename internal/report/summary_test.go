@@ -7,7 +7,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/timespan"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 func TestSummaryOfAFailedRun(t *testing.T) {
@@ -70,7 +72,7 @@ func TestVerdictWhereverTheRunStopped(t *testing.T) {
 func TestARefusedLoadIsNotBlamedOnAStageThatPassed(t *testing.T) {
 	run := passingRun(1)
 	run.Status, run.Stages, run.Loaded = Fail, run.Stages[:2], nil
-	run.Results = append(run.Results, monitors.Result{Stage: "load", Name: "gates", Status: monitors.Fail})
+	run.Results = append(run.Results, verdict.Result{Stage: "load", Name: "gates", Status: verdict.Fail})
 	wantAll(t, run.headline(), "Stopped at the load gate")
 }
 
@@ -114,7 +116,7 @@ func TestPrintProfile(t *testing.T) {
 }
 
 func TestFiguresDoNotMislead(t *testing.T) {
-	got := fmt.Sprint([]string{percent(0), percent(1e-6), percent(0.99999), percent(1), number(0.000123), number(-1234567.899), duration(59.99), duration(7260)})
+	got := fmt.Sprint([]string{figure.RoughPercent(0), figure.RoughPercent(1e-6), figure.RoughPercent(0.99999), figure.RoughPercent(1), figure.Compact(0.000123), figure.Compact(-1234567.899), timespan.Elapsed(59.99), timespan.Elapsed(7260)})
 	if want := "[0% <0.1% >99.9% 100% 0.000123 -1,234,567.9 1 min 0 s 2 h 1 min]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // table prints aligned columns of untrusted text, without borders, so that grep and awk can read it.
@@ -68,7 +69,7 @@ func PrintRuns(w io.Writer, runs []Run, color bool) {
 		if len(run.Accepted) > 0 {
 			cause = joinSome(" ", "(accepted)", cause)
 		}
-		if more := len(problems(run.Results)) - 1; more > 0 {
+		if more := len(verdict.Problems(run.Results)) - 1; more > 0 {
 			cause += fmt.Sprintf(" (+%d more)", more)
 		}
 		lines.rows = append(lines.rows, []string{cmp.Or(run.Run, "-"), run.Date, cmp.Or(moment(run.Started), "-"), string(run.Status),

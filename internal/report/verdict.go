@@ -6,30 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 var stageNames = []string{"crawl", "monitor", "export", "reconcile", "check", "load"}
 
-func withStatus(results []monitors.Result, status monitors.Status) []monitors.Result {
-	return slices.DeleteFunc(slices.Clone(results), func(r monitors.Result) bool { return r.Status != status })
-}
-
-// problems returns the failures, and then the warnings.
-func problems(results []monitors.Result) []monitors.Result {
-	return slices.Concat(withStatus(results, monitors.Fail), withStatus(results, monitors.Warn))
-}
-
 // tally counts results, as in "1 failed, 12 passed".
-func tally(results []monitors.Result) string {
-	of := func(status monitors.Status, label string) string {
-		return counted(int64(len(withStatus(results, status))), label)
+func tally(results []verdict.Result) string {
+	of := func(status verdict.Status, label string) string {
+		return counted(int64(len(verdict.WithStatus(results, status))), label)
 	}
-	return joinSome(", ", of(monitors.Fail, "failed"), of(monitors.Warn, "warned"), of(monitors.Pass, "passed"), of(monitors.Skip, "skipped"))
+	return joinSome(", ", of(verdict.Fail, "failed"), of(verdict.Warn, "warned"), of(verdict.Pass, "passed"), of(verdict.Skip, "skipped"))
 }
 
 // statement is a result's message or, without one, its figures.
-func statement(result monitors.Result) string {
+func statement(result verdict.Result) string {
 	return cmp.Or(result.Message, joinSome(", expected ", result.Observed, result.Expected))
 }
 
@@ -48,7 +40,7 @@ func (r Run) stoppedAt() string {
 		}
 	}
 	// A stage that refused to start has only its result.
-	if failures := withStatus(r.Results, monitors.Fail); len(failures) > 0 && failures[0].Stage != "" {
+	if failures := verdict.WithStatus(r.Results, verdict.Fail); len(failures) > 0 && failures[0].Stage != "" {
 		return failures[0].Stage
 	}
 	return r.lastStage()
@@ -64,8 +56,8 @@ func (r Run) seconds() (total float64) {
 // headline is the verdict in a few words.
 func (r Run) headline() string {
 	stage, warned := r.stoppedAt(), ""
-	if n := len(withStatus(r.Results, monitors.Warn)); n > 0 {
-		warned = ", with " + plural(int64(n), "warning")
+	if n := len(verdict.WithStatus(r.Results, verdict.Warn)); n > 0 {
+		warned = ", with " + figure.Counted(n, "warning")
 	}
 	switch {
 	case r.Status == Running:
@@ -98,9 +90,9 @@ func (r Run) consequence() string {
 	next := slices.Index(stageNames, r.lastStage()) + 1
 	switch {
 	case r.Loaded != nil && r.Status != Pass && r.Status != Warn:
-		return fmt.Sprintf("This run had already loaded %s into the warehouse.", plural(total(r.Loaded), "row"))
+		return fmt.Sprintf("This run had already loaded %s into the warehouse.", figure.Counted(total(r.Loaded), "row"))
 	case r.Loaded != nil:
-		return fmt.Sprintf("Loaded %s into the warehouse.", plural(total(r.Loaded), "row"))
+		return fmt.Sprintf("Loaded %s into the warehouse.", figure.Counted(total(r.Loaded), "row"))
 	case r.Status == Interrupted:
 		return "Nothing was loaded. To resume, run the same command with --run and this run's id."
 	case r.Status == Fail, r.Status == Error, next == len(stageNames):
@@ -112,7 +104,7 @@ func (r Run) consequence() string {
 
 // cause is the first problem in one line, or nothing.
 func (r Run) cause() string {
-	found := problems(r.Results)
+	found := verdict.Problems(r.Results)
 	if len(found) == 0 {
 		return ""
 	}

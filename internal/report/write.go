@@ -1,14 +1,13 @@
 package report
 
 import (
-	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/crawlgate/crawlgate/internal/atomicfile"
 	"github.com/crawlgate/crawlgate/jenkins"
 )
 
@@ -47,17 +46,8 @@ func Write(dir string, run Run, history History) error {
 
 // replace does not sync, as these files derive from the ledger and are written after every stage.
 func replace(dir, name string, render func(io.Writer) error) error {
-	var content bytes.Buffer
-	path, draft := filepath.Join(dir, name), filepath.Join(dir, "."+name+"."+rand.Text())
-	err := render(&content)
-	if err == nil {
-		err = os.WriteFile(draft, content.Bytes(), 0o666)
-	}
-	if err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		_ = os.Remove(draft) // it may never have been made
+	path := filepath.Join(dir, name)
+	if err := atomicfile.Write(path, 0o666, false, render); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil

@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // Webhook posts the notice as JSON.
@@ -34,7 +35,7 @@ type payload struct {
 
 func (n Notice) payload() payload {
 	// A receiver finds an empty list, never null. Sample rows stay in the run's folder.
-	n.Events, n.Details, n.Results = append([]Event{}, n.Events...), append([]string{}, n.Details...), append([]Result{}, n.Results...)
+	n.Events, n.Details, n.Results = append([]Event{}, n.Events...), append([]string{}, n.Details...), append([]verdict.Result{}, n.Results...)
 	for i := range n.Results {
 		n.Results[i].Sample = nil
 	}

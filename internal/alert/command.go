@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
@@ -89,7 +90,7 @@ func (c command) unset() string {
 // addSecrets covers what the program is given and may print.
 func (c command) addSecrets(secrets *secret.Set) {
 	for _, argument := range c.arguments {
-		if isWebURL(argument) {
+		if prose.IsWebURL(argument) {
 			addSecretURL(secrets, "url", argument)
 		}
 	}

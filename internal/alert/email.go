@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"cmp"
@@ -20,6 +20,7 @@ import (
 	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
@@ -59,7 +60,7 @@ func (e *Email) encryption() string {
 
 func (e *Email) message(notice Notice) (*mail.Msg, error) {
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
-	message.Subject("[crawlgate] " + clip(notice.Summary(), longestSubject))
+	message.Subject("[crawlgate] " + prose.ClipBytes(longestSubject, notice.Summary()))
 	message.SetMessageIDWithValue(notice.id + "@crawlgate")
 	message.SetGenHeader("Auto-Submitted", "auto-generated") // so that no out-of-office reply comes back
 	message.SetBodyString(mail.TypeTextPlain, notice.Text())
@@ -215,7 +216,7 @@ func (e *Email) check() error {
 	if e.Port < 0 || e.Port > 65535 {
 		problems.Add(problem.Path{"port"}, "port is %d; give 1 to 65535", e.Port)
 	}
-	checkChoice(&problems, "tls", e.TLS, "starttls", "implicit", "none")
+	problem.CheckChoice(&problems, "tls", e.TLS, "starttls", "implicit", "none")
 	if e.Password != "" && e.Username == "" {
 		problems.Add(problem.Path{"password"}, "password needs a username")
 	} else if e.Password != "" && e.Host != "" && e.encryption() == "none" && !e.isLocal() {

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package monitors
+package alert
 
 import "os/exec"
 

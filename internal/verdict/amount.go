@@ -1,12 +1,13 @@
-package monitors
+package verdict
 
 import (
 	"fmt"
-	"math"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 )
 
 // Amount is a limit as a person writes it: 1000, 0.5 or 20%. It is exact, so
@@ -18,14 +19,15 @@ var amountPattern = regexp.MustCompile(`^[-+]?(\d+(_\d{3})*(\.\d*)?|\.\d+)([eE][
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (a *Amount) UnmarshalText(text []byte) error {
 	amount := Amount(strings.TrimSpace(string(text)))
-	if err := amount.check(); err != nil {
+	if err := amount.Check(); err != nil {
 		return err
 	}
 	*a = amount
 	return nil
 }
 
-func (a Amount) check() error {
+// Check returns an error if the amount is malformed.
+func (a Amount) Check() error {
 	if a.Rat() == nil {
 		return fmt.Errorf("%q is not a number such as 1000 or 0.5, or a percentage such as 20%%", a)
 	}
@@ -47,35 +49,24 @@ func (a Amount) Rat() *big.Rat {
 	return number
 }
 
-func (a Amount) float() float64 { return inexact(a.Rat()) }
+// Float returns the float nearest to a valid amount.
+func (a Amount) Float() float64 { return baseline.Float(a.Rat()) }
 
-// of returns that percentage of whole, or the amount itself if it is none.
-func (a Amount) of(whole *big.Rat) *big.Rat {
+// Of returns that percentage of whole, or the amount itself if it is none.
+func (a Amount) Of(whole *big.Rat) *big.Rat {
 	if a.IsPercent() {
 		return new(big.Rat).Mul(a.Rat(), whole)
 	}
 	return a.Rat()
 }
 
-// isShare reports whether a limit that may be a count or a share, such as 5 or 0.05, is the latter.
-func (a Amount) isShare() bool { return a.IsPercent() || !a.Rat().IsInt() }
+// IsShare reports whether a limit that may be a count or a share, such as 5 or 0.05, is the latter.
+func (a Amount) IsShare() bool { return a.IsPercent() || !a.Rat().IsInt() }
 
-func (a Amount) show() string {
-	if a.isShare() {
+// Show writes a share as it was given, and a count with its commas.
+func (a Amount) Show() string {
+	if a.IsShare() {
 		return string(a)
 	}
-	return number(a.float())
+	return figure.Number(a.Float())
 }
-
-// exact returns the decimal that a float prints as, so that a stat of 0.1 equals a limit of 0.1.
-func exact(value float64) *big.Rat {
-	number, _ := new(big.Rat).SetString(strconv.FormatFloat(value, 'g', -1, 64))
-	return number
-}
-
-func inexact(number *big.Rat) float64 {
-	value, _ := number.Float64()
-	return value
-}
-
-func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }

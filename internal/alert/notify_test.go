@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"context"
@@ -16,21 +16,25 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/texttest"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const stage, page = "monitor", "https://example.org/articles/7.html"
 
 func failure() Notice {
 	return Notice{
 		Events: []Event{EventFail}, Status: "fail", Pipeline: "forum", Owner: "data-platform", Run: "nightly-12", Date: "2026-03-01",
 		BuildURL: "https://ci.example.org/job/forum/12/", Folder: "output/forum/nightly-12",
-		Results: []Result{
-			{Stage: stage, Name: "finished", Status: Pass, Message: "the crawl finished"},
-			{Stage: stage, Name: "garbled", Item: "post", Status: Warn, Message: "1 of 900 items hold garbled text"},
+		Results: []verdict.Result{
+			{Stage: stage, Name: "finished", Status: verdict.Pass, Message: "the crawl finished"},
+			{Stage: stage, Name: "garbled", Item: "post", Status: verdict.Warn, Message: "1 of 900 items hold garbled text"},
 			{
-				Stage: stage, Name: "dropped", Item: "post", Status: Fail, Observed: "30%", Expected: "at most 10%", Message: "300 of 1,000 items dropped",
+				Stage: stage, Name: "dropped", Item: "post", Status: verdict.Fail, Observed: "30%", Expected: "at most 10%", Message: "300 of 1,000 items dropped",
 				Details: []string{"300 × title is missing (<!channel> & co)"}, Examples: []string{page}, Next: "crawlgate try forum.yaml " + page,
-				Sample: &Sample{Columns: []string{"title"}, Rows: [][]*string{{new("a sample row")}}},
+				Sample: &verdict.Sample{Columns: []string{"title"}, Rows: [][]*string{{new("a sample row")}}},
 			},
 		},
 	}
@@ -109,7 +113,7 @@ func TestOneActionsTroubleHindersNoOther(t *testing.T) {
 			"slack skipped 0 webhook is empty", "pagerduty skipped 0 routing_key is empty", "webhook skipped 0 url is empty",
 			"email skipped 0 to is empty", "command skipped 0 command is empty", "failed 0 an alert needs one of",
 		} {
-			wantText(t, fmt.Sprint(got[i].Action, " ", got[i].Status, " ", got[i].Attempts, " ", got[i].Error), want)
+			texttest.Want(t, fmt.Sprint(got[i].Action, " ", got[i].Status, " ", got[i].Attempts, " ", got[i].Error), want)
 		}
 		if took := time.Since(start); took != 33*time.Second {
 			t.Errorf("took %s on the fake clock, want that of the slowest", took)
@@ -193,7 +197,7 @@ func TestNoActionLeaksItsSecret(t *testing.T) {
 		t.Fatalf("%+v", deliveries)
 	}
 	for _, delivery := range deliveries {
-		written := delivery.Error + fmt.Sprint(CheckAlerts(alerts))
+		written := delivery.Error + fmt.Sprint(Check(alerts))
 		// Any base64 of the key holds one of the last three.
 		for _, trace := range []string{"s3cret", "S3cret", "UzNjcmV0", "M2NyZXRT", "Y3JldFMz"} {
 			if delivery.Status != Failed || delivery.Error == "" || strings.Contains(written, trace) {
@@ -201,8 +205,8 @@ func TestNoActionLeaksItsSecret(t *testing.T) {
 			}
 		}
 	}
-	wantText(t, deliveries[0].Error, "535", "${password")
-	wantText(t, deliveries[1].Error, "exit status 1: bad token ${NOTIFY_TOKEN}")
+	texttest.Want(t, deliveries[0].Error, "535", "${password")
+	texttest.Want(t, deliveries[1].Error, "exit status 1: bad token ${NOTIFY_TOKEN}")
 }
 
 func TestMistakesInAlerts(t *testing.T) {
@@ -218,10 +222,10 @@ func TestMistakesInAlerts(t *testing.T) {
 		{Webhook: &Webhook{URL: "ftp://example.org", Headers: map[string]string{"A": "b\nc"}}},
 		{PagerDuty: &PagerDuty{Severity: "high"}},
 	}
-	wantText(t, CheckAlerts(alerts).Error(), "0: an alert needs", "1.command: this alert already has slack", "2.slack.webhook:",
+	texttest.Want(t, Check(alerts).Error(), "0: an alert needs", "1.command: this alert already has slack", "2.slack.webhook:",
 		`2.when.0: unknown event "failed"; did you mean "fail"`, "2.retries:", "2.timeout:", "3.slack: slack with a token needs a channel", "4.slack.token:",
 		"5.email.to.0:", "5.email: email needs from", "5.email.host:", "5.email.port:", "6.email.tls:", "7.webhook.url:", "7.webhook.headers.A:", "8.pagerduty.severity:")
-	if err := CheckAlerts([]Alert{{Slack: &Slack{Channel: "#data"}}, {Email: &Email{To: to}}, {PagerDuty: &PagerDuty{}}}); err != nil {
+	if err := Check([]Alert{{Slack: &Slack{Channel: "#data"}}, {Email: &Email{To: to}}, {PagerDuty: &PagerDuty{}}}); err != nil {
 		t.Errorf("an empty address is no mistake, got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"bytes"
@@ -9,9 +9,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/prose"
+	"github.com/crawlgate/crawlgate/internal/retry"
 )
 
 const longestReply = 1 << 20
@@ -53,29 +55,21 @@ func (t strictTransport) RoundTrip(request *http.Request) (*http.Response, error
 
 func refusal(response *http.Response, body []byte) error {
 	code := response.StatusCode
-	err := errors.New(strings.TrimSuffix(pageReason(strconv.Itoa(code))+": "+string(bytes.TrimSpace(body)), ": "))
-	wait := retryAfter(response.Header.Get("Retry-After"))
+	err := errors.New(strings.TrimSuffix(prose.HTTPStatus(code)+": "+string(bytes.TrimSpace(body)), ": "))
+	wait, named := retry.Asked(response.Header, time.Now())
+	if named {
+		wait = max(wait, time.Second)
+	}
 	switch {
-	case code == http.StatusTooManyRequests || code >= 500 && wait > 0:
+	case code == http.StatusTooManyRequests || code >= 500 && named:
 		return throttled{err, wait}
 	case code >= 500 || code == http.StatusRequestTimeout:
 		return err
 	case code/100 == 3:
-		return Permanent(fmt.Errorf("%s: redirects are not followed, so check the address", pageReason(strconv.Itoa(code))))
+		return Permanent(fmt.Errorf("%s: redirects are not followed, so check the address", prose.HTTPStatus(code)))
 	default:
 		return Permanent(err)
 	}
-}
-
-// retryAfter reads seconds or a date. It returns 0 if the header holds neither.
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return max(time.Duration(seconds)*time.Second, time.Second)
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return max(time.Until(date), time.Second)
-	}
-	return 0
 }
 
 // withoutURL drops the address that net/http puts in its errors, which may be a secret.

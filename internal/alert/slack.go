@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"cmp"
@@ -13,7 +13,9 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // Slack posts one Block Kit message.
@@ -76,9 +78,9 @@ func slackRefusal(body []byte) error {
 
 // slackText escapes text and then fits it, never cutting an entity in two.
 func slackText(text string, size int) string {
-	escaped := clip(slackutilsx.EscapeMessage(text), size)
+	escaped := prose.ClipBytes(size, slackutilsx.EscapeMessage(text))
 	if at := strings.LastIndex(escaped, "&"); at >= 0 && !strings.Contains(escaped[at:], ";") {
-		return escaped[:at] + ellipsis
+		return escaped[:at] + prose.Ellipsis
 	}
 	return escaped
 }
@@ -102,16 +104,16 @@ func slackBlocks(n Notice) []slack.Block {
 	for _, fact := range n.facts() {
 		facts = append(facts, plain(fact, longestLine/4))
 	}
-	if link := slackutilsx.EscapeMessage(strings.ReplaceAll(printableURL(n.BuildURL), "|", "%7C")); isWebURL(link) && len(link) <= longestLine {
+	if link := slackutilsx.EscapeMessage(strings.ReplaceAll(prose.PrintableURL(n.BuildURL), "|", "%7C")); prose.IsWebURL(link) && len(link) <= longestLine {
 		facts = append(facts, &slack.TextBlockObject{Type: slack.MarkdownType, Text: "<" + link + "|Open the build>", Verbatim: true})
 	}
 	if len(facts) > 0 {
 		tail = append(tail, slack.NewContextBlock("", facts...))
 	}
 
-	problems := n.problems()
+	problems := verdict.Problems(n.Results)
 	for i, result := range problems {
-		next := section(result.lines()...)
+		next := section(Lines(result)...)
 		if encoded, _ := json.Marshal(slices.Concat(head, tail, []slack.Block{next})); i == mostSections || i > 0 && len(encoded) > longestBlocks {
 			head = append(head, section(leftOut(problems[i:])))
 			break
@@ -126,7 +128,7 @@ func fitLines(lines []string) string {
 	for len(lines) > 2 && len(slackutilsx.EscapeMessage(strings.Join(lines, "\n"))) > longestSection {
 		lines = slices.Delete(lines, len(lines)-2, len(lines)-1)
 	}
-	return cmp.Or(strings.Join(lines, "\n"), ellipsis)
+	return cmp.Or(strings.Join(lines, "\n"), prose.Ellipsis)
 }
 
 func (s *Slack) check() error {

@@ -1,4 +1,5 @@
-package monitors
+// Package verdict holds what every gate yields, and the limits and severities by which gates judge.
+package verdict
 
 import "slices"
 
@@ -13,8 +14,8 @@ const (
 	Skip Status = "skip"
 )
 
-// rank orders statuses from the one that most needs attention.
-func (s Status) rank() int { return slices.Index([]Status{Fail, Warn, Pass, Skip}, s) }
+// Rank orders statuses from the one that most needs attention. It is negative for an unknown one.
+func Rank(s Status) int { return slices.Index([]Status{Fail, Warn, Pass, Skip}, s) }
 
 // Severity says what a broken rule means for the run. The empty one means SeverityFail.
 type Severity string
@@ -70,8 +71,35 @@ type Result struct {
 	Sample *Sample `json:"sample,omitempty"`
 	// Next is the command or step to try next.
 	Next string `json:"next,omitempty"`
+	// Advice is what Next means, for whoever can make a command of it. Page is the URL or the file to try.
+	Advice Advice `json:"-"`
+	Page   string `json:"-"`
 	// Accepted is set on a failure that a person passed with `crawlgate accept`; its status is then Warn.
 	Accepted bool `json:"accepted,omitempty"`
+}
+
+// Advice is a next step that a gate can name, though it knows nothing of the run and so cannot write the command.
+type Advice int
+
+// The kinds of advice.
+const (
+	NoAdvice Advice = iota
+	TryPage
+	ExportAgain
+	RollBack
+	Accept
+)
+
+var adviceWords = map[Advice]string{
+	ExportAgain: "Write the files again with `crawlgate export`, then reconcile.",
+	RollBack:    "To go back to the older data, load again with --rollback.",
+	Accept:      "if the site really shrank, pass this run with `crawlgate accept`",
+}
+
+// Advised returns r with the advice, and with its words as Next. NoAdvice clears both.
+func Advised(r Result, advice Advice) Result {
+	r.Advice, r.Next = advice, adviceWords[advice]
+	return r
 }
 
 // Sample is a small table of text. A nil cell is NULL.
@@ -80,14 +108,43 @@ type Sample struct {
 	Rows    [][]*string `json:"rows"`
 }
 
+// Subject names a result, as in "dropped [book]".
+func Subject(r Result) string {
+	if r.Item == "" {
+		return r.Name
+	}
+	return r.Name + " [" + r.Item + "]"
+}
+
+// WithStatus returns the results of the first status, then those of the second, and so on.
+func WithStatus(results []Result, statuses ...Status) (found []Result) {
+	for _, status := range statuses {
+		found = append(found, slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Status != status })...)
+	}
+	return found
+}
+
+// Problems returns the failures, in their order, and then the warnings.
+func Problems(results []Result) []Result { return WithStatus(results, Fail, Warn) }
+
 // Worst returns Fail if any result failed, else Warn if any warned, else Pass.
 func Worst(results []Result) Status {
-	for _, status := range []Status{Fail, Warn} {
-		if slices.ContainsFunc(results, func(r Result) bool { return r.Status == status }) {
-			return status
-		}
+	if problems := Problems(results); len(problems) > 0 {
+		return problems[0].Status
 	}
 	return Pass
+}
+
+// ByStage groups results by their stage, in the order in which the stages first appear.
+func ByStage(results []Result) (groups [][]Result) {
+	for _, result := range results {
+		if at := slices.IndexFunc(groups, func(group []Result) bool { return group[0].Stage == result.Stage }); at >= 0 {
+			groups[at] = append(groups[at], result)
+		} else {
+			groups = append(groups, []Result{result})
+		}
+	}
+	return groups
 }
 
 // MapText returns a copy of r with change applied to all its free text, for
@@ -101,7 +158,7 @@ func (r Result) MapText(change func(string) string) Result {
 		return texts
 	}
 	r.Observed, r.Expected, r.Message, r.Next = change(r.Observed), change(r.Expected), change(r.Message), change(r.Next)
-	r.Details, r.Examples = each(r.Details), each(r.Examples)
+	r.Details, r.Examples, r.Page = each(r.Details), each(r.Examples), change(r.Page)
 	if r.Sample != nil {
 		sample := Sample{Columns: r.Sample.Columns}
 		for _, row := range r.Sample.Rows {

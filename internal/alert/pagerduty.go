@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"cmp"
@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // PagerDuty keeps one incident for a failing pipeline, through the Events API v2.
@@ -93,20 +95,20 @@ func dedupKey(n Notice, kind string) string {
 
 func trigger(n Notice, key, severity string) pagerEvent {
 	event := pagerEvent{Action: "trigger", DedupKey: key, Client: "crawlgate", Payload: &pagerPayload{
-		Summary:  clip(n.Summary(), longestSummary),
-		Source:   clip(cmp.Or(n.Pipeline, "crawlgate"), longestDedupKey),
+		Summary:  prose.ClipBytes(longestSummary, n.Summary()),
+		Source:   prose.ClipBytes(longestDedupKey, cmp.Or(n.Pipeline, "crawlgate")),
 		Severity: severity,
-		Details:  map[string]string{"report": clip(n.Text(), longestReport)},
+		Details:  map[string]string{"report": prose.ClipBytes(longestReport, n.Text())},
 	}}
 	for name, value := range map[string]string{"owner": n.Owner, "run": n.Run, "date": n.Date, "status": n.Status} {
 		if value != "" {
-			event.Payload.Details[name] = clip(value, longestLine)
+			event.Payload.Details[name] = prose.ClipBytes(longestLine, value)
 		}
 	}
-	if problems := n.problems(); len(problems) > 0 {
-		event.Payload.Class = clip(problems[0].Name, longestDedupKey)
+	if problems := verdict.Problems(n.Results); len(problems) > 0 {
+		event.Payload.Class = prose.ClipBytes(longestDedupKey, problems[0].Name)
 	}
-	if isWebURL(n.BuildURL) {
+	if prose.IsWebURL(n.BuildURL) {
 		event.Links = []pagerLink{{n.BuildURL, "Build"}}
 	}
 	return event
@@ -115,7 +117,7 @@ func trigger(n Notice, key, severity string) pagerEvent {
 func (p *PagerDuty) check() error {
 	var problems problem.List
 	checkURL(&problems, "api_url", p.APIURL)
-	checkChoice(&problems, "severity", p.Severity, "critical", "error", "warning", "info")
+	problem.CheckChoice(&problems, "severity", p.Severity, "critical", "error", "warning", "info")
 	return problems.Err()
 }
 

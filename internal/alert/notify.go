@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
@@ -71,7 +72,7 @@ func (a Alert) deliver(ctx context.Context, notice Notice, delivery *Delivery) {
 		delivery.Action = routes[0].name
 	}
 	if err := a.check(); err != nil {
-		delivery.Status, delivery.Error = Failed, oneLine(err.Error())
+		delivery.Status, delivery.Error = Failed, prose.OneLine(err.Error())
 		return
 	}
 	r := routes[0]
@@ -93,7 +94,7 @@ func (a Alert) deliver(ctx context.Context, notice Notice, delivery *Delivery) {
 	}
 	var secrets secret.Set
 	r.addSecrets(&secrets)
-	delivery.Status, delivery.Error = Failed, clipWords(oneLine(secrets.Hide(err.Error())), longestError)
+	delivery.Status, delivery.Error = Failed, prose.ClipWords(longestError, prose.OneLine(secrets.Hide(err.Error())))
 }
 
 // persist sends until it succeeds, or trying again is of no use or not allowed.

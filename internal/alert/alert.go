@@ -1,4 +1,5 @@
-package monitors
+// Package alert tells people of a verdict. Each service has a file and makes one attempt; [Notify] retries around them.
+package alert
 
 import (
 	"context"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
@@ -96,8 +98,8 @@ func (custom) check() error                                    { return nil }
 func (custom) unset() string                                   { return "" }
 func (custom) addSecrets(*secret.Set)                          {}
 
-// CheckAlerts returns every mistake in the alerts' settings. It quotes no secret.
-func CheckAlerts(alerts []Alert) error {
+// Check returns every mistake in the alerts' settings. It quotes no secret.
+func Check(alerts []Alert) error {
 	var problems problem.List
 	for i, alert := range alerts {
 		problems.Nest(problem.Path{}.At(i), alert.check())
@@ -133,7 +135,7 @@ func (a Alert) check() error {
 
 // checkURL accepts an empty address, which skips the alert.
 func checkURL(problems *problem.List, key, address string) {
-	if parsed, err := url.Parse(address); address != "" && (err != nil || !isWebURL(address) || parsed.Host == "") {
+	if parsed, err := url.Parse(address); address != "" && (err != nil || !prose.IsWebURL(address) || parsed.Host == "") {
 		problems.Add(problem.Path{key}, "%s is not a URL that starts with https:// or http://", key)
 	}
 }
@@ -165,11 +167,4 @@ func addSecretURL(secrets *secret.Set, name, address string) {
 // addEncoded registers a credential as HTTP and SMTP carry it.
 func addEncoded(secrets *secret.Set, name, credential string) {
 	secrets.Add(name, base64.StdEncoding.EncodeToString([]byte(credential)))
-}
-
-// checkChoice accepts an empty value, which takes the default.
-func checkChoice[S ~string](problems *problem.List, key string, value S, choices ...S) {
-	if value != "" && !slices.Contains(choices, value) {
-		problems.Add(problem.Path{key}, "unknown %s %q%s", key, value, problem.Suggest(value, choices))
-	}
 }

@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"encoding/json"
@@ -14,19 +14,22 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/crawlgate/crawlgate/internal/testing/standin"
+	"github.com/crawlgate/crawlgate/internal/testing/texttest"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // flood is a notice with 300 failures and awkward text wherever text can go.
 func flood(seed uint64, size int) Notice {
 	random := rand.New(rand.NewPCG(seed, 7))
-	text := func() string { return awkwardText(random, size) }
+	text := func() string { return texttest.Awkward(random, size) }
 	notice := failure()
 	notice.Pipeline, notice.Owner, notice.Run, notice.Folder, notice.BuildURL = text(), text(), text(), text(), "https://ci.example.org/"+text()
 	notice.Results, notice.Details = nil, slices.Repeat([]string{text()}, 100)
-	result := Result{Status: Fail, Name: text(), Message: text(), Observed: text(), Expected: text(), Next: text(), Details: notice.Details, Examples: []string{text()}}
-	notice.Results = slices.Repeat([]Result{result}, 300)
+	result := verdict.Result{Status: verdict.Fail, Name: text(), Message: text(), Observed: text(), Expected: text(), Next: text(), Details: notice.Details, Examples: []string{text()}}
+	notice.Results = slices.Repeat([]verdict.Result{result}, 300)
 	return notice
 }
 
@@ -45,8 +48,8 @@ func TestSlack(t *testing.T) {
 		run("explains, and mentions nobody", func(t *testing.T, slack *standin.Slack, alert Alert) {
 			send(t, alert, failure(), Delivered)
 			message := slack.Messages()[0]
-			wantText(t, message.Text, explanation...)
-			wantText(t, message.Fallback, "forum failed at monitor: dropped [post]: 300 of 1,000 items dropped (and 1 more)")
+			texttest.Want(t, message.Text, explanation...)
+			texttest.Want(t, message.Fallback, "forum failed at monitor: dropped [post]: 300 of 1,000 items dropped (and 1 more)")
 			if len(message.Mentions) > 0 || strings.Contains(message.Text, "a sample row") {
 				t.Errorf("%+v", message)
 			}
@@ -57,17 +60,17 @@ func TestSlack(t *testing.T) {
 				if messages := slack.Messages(); len(messages) != i+1 || len(messages[i].Mentions) > 0 {
 					t.Fatalf("%+v", messages[i:])
 				}
-				wantText(t, slack.Messages()[i].Text, "… and 29")
+				texttest.Want(t, slack.Messages()[i].Text, "… and 29")
 			}
 		})
 		run("200 with ok false is undelivered", func(t *testing.T, slack *standin.Slack, alert Alert) {
 			slack.Fail(standin.Fault{Status: 200, Body: `{"ok":false,"error":"not_in_channel"}`}, standin.Fault{Status: 200, Body: `{"ok":false}`})
-			wantText(t, send(t, alert, failure(), Failed).Error, "not_in_channel", "invite")
-			wantText(t, send(t, alert, failure(), Failed).Error, "no reason given")
+			texttest.Want(t, send(t, alert, failure(), Failed).Error, "not_in_channel", "invite")
+			texttest.Want(t, send(t, alert, failure(), Failed).Error, "no reason given")
 		})
 		run("a refusal keeps its reason", func(t *testing.T, slack *standin.Slack, alert Alert) {
 			slack.Fail(standin.Fault{Status: 410, Body: "channel_is_archived"})
-			wantText(t, send(t, alert, failure(), Failed).Error, "HTTP 410 Gone: channel_is_archived")
+			texttest.Want(t, send(t, alert, failure(), Failed).Error, "HTTP 410 Gone: channel_is_archived")
 		})
 		run("429 is retried", func(t *testing.T, slack *standin.Slack, alert Alert) {
 			slack.Fail(standin.Fault{Status: 429, RetryAfter: "1"})
@@ -86,7 +89,7 @@ func TestSlack(t *testing.T) {
 	}
 	slack := standin.NewSlack(t)
 	slack.Fail(standin.Fault{Status: 200, Body: `{}`})
-	wantText(t, send(t, Alert{Slack: &Slack{Token: slack.Token, Channel: "#data", APIURL: slack.APIURL}}, failure(), Failed).Error, "posted nothing")
+	texttest.Want(t, send(t, Alert{Slack: &Slack{Token: slack.Token, Channel: "#data", APIURL: slack.APIURL}}, failure(), Failed).Error, "posted nothing")
 }
 
 func TestPagerDuty(t *testing.T) {
@@ -113,7 +116,7 @@ func TestPagerDuty(t *testing.T) {
 		}
 	}
 	event := pager.Events()[0]
-	wantText(t, fmt.Sprint(event.Payload.Details["report"]), explanation...)
+	texttest.Want(t, fmt.Sprint(event.Payload.Details["report"]), explanation...)
 	if event.Payload.Severity != "error" || event.Payload.Class != "dropped" || event.Links[0].Href != failure().BuildURL {
 		t.Errorf("%+v", event)
 	}
@@ -161,14 +164,14 @@ func TestCommand(t *testing.T) {
 	}
 	notice := failure()
 	notice.RunJSON = []byte(`{"format":1}`)
-	wantText(t, seen(notice), `{"format":1}$(two words) fail forum failed at monitor`)
-	wantText(t, seen(Notice{Test: true}), `"event":"test"`)
+	texttest.Want(t, seen(notice), `{"format":1}$(two words) fail forum failed at monitor`)
+	texttest.Want(t, seen(Notice{Test: true}), `"event":"test"`)
 
 	notice.RunJSON = make([]byte, 1<<20)
 	send(t, Alert{Command: []string{"true"}}, notice, Delivered) // it reads none of its input
-	wantText(t, send(t, Alert{Command: []string{"./absent"}, Dir: dir}, notice, Failed).Error, "no such file")
-	wantText(t, send(t, Alert{Command: []string{"./notify.sh --now"}, Dir: dir}, notice, Failed).Error, "command is a list")
-	wantText(t, send(t, Alert{Command: []string{"sh", "-c", "seq 100000; exit 3"}}, notice, Failed).Error, "exit status 3: 100000")
+	texttest.Want(t, send(t, Alert{Command: []string{"./absent"}, Dir: dir}, notice, Failed).Error, "no such file")
+	texttest.Want(t, send(t, Alert{Command: []string{"./notify.sh --now"}, Dir: dir}, notice, Failed).Error, "command is a list")
+	texttest.Want(t, send(t, Alert{Command: []string{"sh", "-c", "seq 100000; exit 3"}}, notice, Failed).Error, "exit status 3: 100000")
 }
 
 func TestACommandsTimeoutEndsItsChildren(t *testing.T) {
@@ -183,8 +186,20 @@ func TestACommandsTimeoutEndsItsChildren(t *testing.T) {
 		ended <- err
 	}()
 	alert := Alert{Command: []string{"sh", "-c", `sleep 3600 > "$0" & wait`, pipe}, Timeout: 2 * time.Second}
-	wantText(t, send(t, alert, failure(), Failed).Error, "timed out after 2s")
+	texttest.Want(t, send(t, alert, failure(), Failed).Error, "timed out after 2s")
 	if err := <-ended; err != nil {
 		t.Error(err)
+	}
+}
+
+func TestClippingKeepsWholeCharactersAndEntities(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 2000 {
+		size := 10 + random.IntN(40)
+		text := slackText(texttest.Awkward(random, 30), size)
+		rest := strings.NewReplacer("&amp;", "", "&lt;", "", "&gt;", "").Replace(text)
+		if len(text) > size || !utf8.ValidString(text) || strings.ContainsAny(rest, "&<>") {
+			t.Fatalf("%q, for a size of %d", text, size)
+		}
 	}
 }

@@ -1,10 +1,14 @@
-package monitors
+package alert
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/prose"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // Notice is what alerts report. It must hold no secret.
@@ -14,17 +18,17 @@ type Notice struct {
 	// Test sends to every alert, whatever its `when`, and leaves no open incident.
 	Test bool `json:"test"`
 	// Topic is empty for a run; "freshness" or "backfill" keeps that incident apart.
-	Topic    string   `json:"topic"`
-	Pipeline string   `json:"pipeline"`
-	Owner    string   `json:"owner"`
-	Run      string   `json:"run"`
-	Date     string   `json:"date"`
-	Status   string   `json:"status"` // pass, warn, fail or error
-	Results  []Result `json:"results"`
-	Details  []string `json:"details"` // further lines, such as a backfill's outcomes
-	BuildURL string   `json:"build_url"`
-	Folder   string   `json:"folder"`
-	RunJSON  []byte   `json:"-"` // a command's standard input
+	Topic    string           `json:"topic"`
+	Pipeline string           `json:"pipeline"`
+	Owner    string           `json:"owner"`
+	Run      string           `json:"run"`
+	Date     string           `json:"date"`
+	Status   string           `json:"status"` // pass, warn, fail or error
+	Results  []verdict.Result `json:"results"`
+	Details  []string         `json:"details"` // further lines, such as a backfill's outcomes
+	BuildURL string           `json:"build_url"`
+	Folder   string           `json:"folder"`
+	RunJSON  []byte           `json:"-"` // a command's standard input
 
 	id string // the same in every attempt, so that a receiver can drop repeats
 }
@@ -39,13 +43,6 @@ func (n Notice) event() Event {
 
 func (n Notice) has(event Event) bool { return slices.Contains(n.Events, event) }
 
-// problems returns the failures, in their order, and then the warnings.
-func (n Notice) problems() []Result {
-	problems := slices.DeleteFunc(slices.Clone(n.Results), func(r Result) bool { return r.Status != Fail && r.Status != Warn })
-	slices.SortStableFunc(problems, func(a, b Result) int { return cmp.Compare(a.Status.rank(), b.Status.rank()) })
-	return problems
-}
-
 // Title says what happened in a few words, such as "forum failed at monitor".
 func (n Notice) Title() string {
 	outcome := "passed"
@@ -56,18 +53,18 @@ func (n Notice) Title() string {
 		outcome = "ended with an error" + n.where()
 	case event == EventFail:
 		outcome = "failed" + n.where()
-	case event == EventRecover && n.Status == string(Warn):
+	case event == EventRecover && n.Status == string(verdict.Warn):
 		outcome = "recovered, with warnings"
 	case event == EventRecover:
 		outcome = "recovered"
 	case event == EventWarn:
 		outcome = "passed with warnings"
 	}
-	return oneLine(n.Pipeline + " " + n.Topic + " " + outcome)
+	return prose.OneLine(n.Pipeline + " " + n.Topic + " " + outcome)
 }
 
 func (n Notice) where() string {
-	if problems := n.problems(); len(problems) > 0 && problems[0].Stage != "" && n.Topic == "" {
+	if problems := verdict.Problems(n.Results); len(problems) > 0 && problems[0].Stage != "" && n.Topic == "" {
 		return " at " + problems[0].Stage
 	}
 	return ""
@@ -75,11 +72,11 @@ func (n Notice) where() string {
 
 // Summary is the title and the first problem, on one line.
 func (n Notice) Summary() string {
-	problems := n.problems()
+	problems := verdict.Problems(n.Results)
 	if len(problems) == 0 {
 		return n.Title()
 	}
-	summary := n.Title() + ": " + problems[0].headline()
+	summary := n.Title() + ": " + headline(problems[0])
 	if len(problems) > 1 {
 		summary += fmt.Sprintf(" (and %d more)", len(problems)-1)
 	}
@@ -90,21 +87,23 @@ func (n Notice) Summary() string {
 const (
 	mostProblems = 20
 	mostDetails  = 30
+	mostReasons  = 8 // the details of one problem
+	mostExamples = 3
 	longestLine  = 1000
 )
 
 // Text is the whole notice as plain text, of a bounded size.
 func (n Notice) Text() string {
 	paragraphs := []string{n.Title()}
-	problems := n.problems()
+	problems := verdict.Problems(n.Results)
 	shown := min(len(problems), mostProblems)
 	for _, result := range problems[:shown] {
-		paragraphs = append(paragraphs, strings.Join(result.lines(), "\n    "))
+		paragraphs = append(paragraphs, strings.Join(Lines(result), "\n    "))
 	}
 	paragraphs = append(paragraphs, leftOut(problems[shown:]), strings.Join(firstLines(n.Details, mostDetails), "\n"))
 	facts := n.facts()
 	if n.BuildURL != "" {
-		facts = append(facts, "Build: "+printableURL(n.BuildURL))
+		facts = append(facts, "Build: "+prose.PrintableURL(n.BuildURL))
 	}
 	paragraphs = append(paragraphs, strings.Join(facts, "\n"))
 	return strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n") + "\n"
@@ -114,26 +113,26 @@ func (n Notice) facts() []string {
 	var facts []string
 	for _, fact := range [][2]string{{"Owner", n.Owner}, {"Run", n.Run}, {"Date", n.Date}, {"Folder", n.Folder}} {
 		if fact[1] != "" {
-			facts = append(facts, clip(fact[0]+": "+oneLine(fact[1]), longestLine))
+			facts = append(facts, prose.ClipBytes(longestLine, fact[0]+": "+prose.OneLine(fact[1])))
 		}
 	}
 	return facts
 }
 
 // leftOut counts the problems for which a message has no room.
-func leftOut(problems []Result) string {
+func leftOut(problems []verdict.Result) string {
 	if len(problems) == 0 {
 		return ""
 	}
-	failures := slices.IndexFunc(append(slices.Clone(problems), Result{}), func(r Result) bool { return r.Status != Fail })
+	failures := len(verdict.WithStatus(problems, verdict.Fail))
 	return fmt.Sprintf("… and %d more (%s, %s); the run's report.html has them all",
-		len(problems), counted(float64(failures), "failure"), counted(float64(len(problems)-failures), "warning"))
+		len(problems), figure.Counted(failures, "failure"), figure.Counted(len(problems)-failures, "warning"))
 }
 
 func firstLines(lines []string, most int) []string {
 	var kept []string
 	for _, line := range lines[:min(len(lines), most)] {
-		kept = append(kept, clip(oneLine(line), longestLine))
+		kept = append(kept, prose.ClipBytes(longestLine, prose.OneLine(line)))
 	}
 	if len(lines) > most {
 		kept = append(kept, fmt.Sprintf("… and %d more lines", len(lines)-most))
@@ -141,32 +140,28 @@ func firstLines(lines []string, most int) []string {
 	return kept
 }
 
-func (r Result) headline() string {
-	subject := r.Name
-	if r.Item != "" {
-		subject += " [" + r.Item + "]"
-	}
-	return clip(oneLine(subject+": "+cmp.Or(r.Message, r.Observed)), longestLine)
+func headline(r verdict.Result) string {
+	return prose.ClipBytes(longestLine, prose.OneLine(verdict.Subject(r)+": "+cmp.Or(r.Message, r.Observed)))
 }
 
 func isWordBreak(r rune) bool { return strings.ContainsRune(" ():;", r) }
 
-// lines returns a problem as people read it. Sample rows stay out: an alert travels further than the data may.
-func (r Result) lines() []string {
-	lines := []string{strings.ToUpper(string(r.Status)) + "  " + r.headline()}
+// Lines returns a problem as people read it. Sample rows stay out: an alert travels further than the data may.
+func Lines(r verdict.Result) []string {
+	lines := []string{strings.ToUpper(string(r.Status)) + "  " + headline(r)}
 	limit := r.Expected[strings.LastIndex(r.Expected, " ")+1:]
 	if words := strings.FieldsFunc(strings.ReplaceAll(r.Message, ", ", " "), isWordBreak); r.Observed != "" && limit != "" && (!slices.Contains(words, r.Observed) || !slices.Contains(words, limit)) {
-		lines = append(lines, clip(oneLine("Observed: "+r.Observed+". Expected: "+r.Expected+"."), longestLine))
+		lines = append(lines, prose.ClipBytes(longestLine, prose.OneLine("Observed: "+r.Observed+". Expected: "+r.Expected+".")))
 	}
-	lines = append(lines, firstLines(r.Details, mostReasons+3)...)
+	lines = append(lines, firstLines(r.Details, mostReasons)...)
 	for _, example := range r.Examples[:min(len(r.Examples), mostExamples)] {
-		example = printableURL(example)
+		example = prose.PrintableURL(example)
 		if !slices.ContainsFunc(lines, func(line string) bool { return strings.HasSuffix(line, example) }) {
-			lines = append(lines, clip("e.g. "+example, longestLine))
+			lines = append(lines, prose.ClipBytes(longestLine, "e.g. "+example))
 		}
 	}
 	if r.Next != "" && len(r.Next) <= longestLine { // half a command is of no use
-		lines = append(lines, "Next: "+oneLine(r.Next))
+		lines = append(lines, "Next: "+prose.OneLine(r.Next))
 	}
 	return lines
 }

@@ -1,4 +1,4 @@
-package monitors
+package alert
 
 import (
 	"crypto/x509"
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
+	"github.com/crawlgate/crawlgate/internal/testing/texttest"
 )
 
 // startMailpit returns the settings that reach a real SMTP server, and the address of its API.
@@ -75,8 +76,8 @@ func TestEmail(t *testing.T) {
 			if err := errors.Join(json.NewDecoder(response.Body).Decode(&got), response.Body.Close()); err != nil {
 				t.Fatal(err)
 			}
-			wantText(t, got.Subject, "[crawlgate] forum failed at monitor: dropped", "標題 Bcc:")
-			wantText(t, got.Text, explanation...)
+			texttest.Want(t, got.Subject, "[crawlgate] forum failed at monitor: dropped", "標題 Bcc:")
+			texttest.Want(t, got.Text, explanation...)
 			if len(got.To) != 2 || len(got.Bcc) != 0 || got.HTML != "" {
 				t.Errorf("%+v", got)
 			}
@@ -131,7 +132,7 @@ func echoingSMTP(t *testing.T) int {
 func TestASilentMailServerTimesOut(t *testing.T) {
 	port := fakeSMTP(t, func(client *textproto.Conn) { _, _ = client.ReadLine() })
 	email := &Email{To: []string{"a@example.org"}, From: "b@example.org", Host: "127.0.0.1", Port: port}
-	wantText(t, send(t, Alert{Email: email, Timeout: 100 * time.Millisecond, Retries: new(0)}, failure(), Failed).Error, "timed out after 100ms")
+	texttest.Want(t, send(t, Alert{Email: email, Timeout: 100 * time.Millisecond, Retries: new(0)}, failure(), Failed).Error, "timed out after 100ms")
 }
 
 func TestEachRecipientIsMailedOnce(t *testing.T) {
@@ -166,7 +167,7 @@ func TestEachRecipientIsMailedOnce(t *testing.T) {
 	address, _ := listener.Addr().(*net.TCPAddr)
 	email := &Email{To: []string{"ops@example.org", "gone@example.org, busy@example.org", "ops@example.org"}, From: "b@example.org", Host: "127.0.0.1", Port: address.Port}
 	delivery := send(t, Alert{Email: email}, failure(), Failed)
-	wantText(t, delivery.Error, "sent to 2 of 3 recipients; <gone@example.org> was refused: 550")
+	texttest.Want(t, delivery.Error, "sent to 2 of 3 recipients; <gone@example.org> was refused: 550")
 	if len(mailed) != 2 || <-mailed != "<ops@example.org>" || <-mailed != "<busy@example.org>" || !delivery.Partial || delivery.Attempts != 2 {
 		t.Errorf("%+v", delivery)
 	}
