@@ -46,16 +46,16 @@ func (e evidence) point(result *Result, name string) {
 func (e evidence) list(result *Result, name string, describe func(part string) string) {
 	entries := e.Stats.breakdown(name)
 	for _, entry := range entries[:min(len(entries), mostReasons)] {
-		line := figure.Number(entry.count) + " × " + describe(entry.part)
+		line := figure.Number(entry.Value) + " × " + describe(entry.Part)
 		// A note may only repeat the reason.
-		if !strings.HasSuffix(line, strings.TrimPrefix(e.Notes[entry.stat], "the site answered ")) {
-			line += e.note(entry.stat)
+		if !strings.HasSuffix(line, strings.TrimPrefix(e.Notes[entry.Stat], "the site answered ")) {
+			line += e.note(entry.Stat)
 		}
-		if urls := e.Examples[entry.stat]; len(urls) > 0 {
+		if urls := e.Examples[entry.Stat]; len(urls) > 0 {
 			line += ", e.g. " + prose.PrintableURL(urls[0])
 		}
 		result.Details = append(result.Details, prose.OneLine(line))
-		e.point(result, entry.stat)
+		e.point(result, entry.Stat)
 	}
 	if rest := len(entries) - mostReasons; rest > 0 {
 		result.Details = append(result.Details, fmt.Sprintf("and %d more in the run's stats, under %s", rest, name))
@@ -66,9 +66,9 @@ func (e evidence) list(result *Result, name string, describe func(part string) s
 // which is all that some readers see.
 func (e evidence) blame(result *Result, name string, describe func(part string) string) {
 	if entries := e.Stats.breakdown(name); len(entries) == 1 {
-		result.Message += ": " + describe(entries[0].part)
+		result.Message += ": " + describe(entries[0].Part)
 	} else if len(entries) > 1 {
-		result.Message += "; most often " + describe(entries[0].part)
+		result.Message += "; most often " + describe(entries[0].Part)
 	}
 	e.list(result, name, describe)
 }
@@ -105,14 +105,14 @@ func (e evidence) explainStat(result *Result, name string) {
 		e.explainSlowness(result)
 	case stat.Status:
 		for _, code := range e.Stats.breakdown(stat.Status) {
-			if strings.HasPrefix(code.stat, strings.TrimSuffix(name, "xx")) {
-				e.point(result, code.stat)
+			if strings.HasPrefix(code.Stat, strings.TrimSuffix(name, "xx")) {
+				e.point(result, code.Stat)
 			}
 		}
 	default:
 		e.point(result, name)
 		for _, entry := range e.Stats.breakdown(name) {
-			e.point(result, entry.stat)
+			e.point(result, entry.Stat)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func tally(numbers counts) Stats {
 	} {
 		stats.Numbers[total] = 0
 		for _, entry := range stats.breakdown(parts) {
-			stats.Numbers[total] += entry.count
+			stats.Numbers[total] += entry.Value
 		}
 	}
 	for _, item := range forum.Items {

@@ -119,8 +119,8 @@ func (e evidence) newEnd() string {
 		return slices.ContainsFunc(e.History, func(run Stats) bool { return run.Get(prefix) > 0 || len(run.breakdown(prefix)) > 0 })
 	}
 	for _, end := range e.Stats.breakdown(stat.PaginateEnd) {
-		if endWords[end.part] != "" && before(stat.PaginateEnd) && !before(end.stat) {
-			return end.part
+		if endWords[end.Part] != "" && before(stat.PaginateEnd) && !before(end.Stat) {
+			return end.Part
 		}
 	}
 	return ""
@@ -157,8 +157,8 @@ func (e evidence) unreached(r Rule) *Result {
 
 func (e evidence) explainRobots(result *Result) {
 	for _, answer := range e.Stats.breakdown(stat.RobotsStatus) {
-		if answer.part >= "500" || answer.part == "429" {
-			result.Details = append(result.Details, "robots.txt answered "+pageReason(answer.part)+", and nothing is fetched from a host until it can be read")
+		if answer.Part >= "500" || answer.Part == "429" {
+			result.Details = append(result.Details, "robots.txt answered "+pageReason(answer.Part)+", and nothing is fetched from a host until it can be read")
 		}
 	}
 }

@@ -68,15 +68,15 @@ func decimalMarks(_ Rule, e evidence, item ItemShape) Result {
 func hiddenSecrets(_ Rule, e evidence, item ItemShape) Result {
 	result := Result{Status: Pass, Message: "no value held a secret"}
 	for _, found := range e.Stats.breakdown(stat.Of(stat.SecretHidden, item.Name)) {
-		field, name, _ := strings.Cut(found.part, "/")
+		field, name, _ := strings.Cut(found.Part, "/")
 		status, advice := Warn, "if it is no secret, rename the variable or parameter"
 		if sure := slices.Contains(item.Secrets, name) || secret.IsCertain(name); !sure &&
-			(slices.Contains(item.Key, field) || found.count > e.Stats.of(stat.Scraped, item.Name)/2) {
+			(slices.Contains(item.Key, field) || found.Value > e.Stats.of(stat.Scraped, item.Name)/2) {
 			status, advice = Fail, "if it is a secret, pass it in a variable that is listed under secrets; if not, rename the variable or parameter"
 		}
-		held := fmt.Sprintf("%s of %s.%s held the secret ${%s}", figure.Counted(found.count, "value"), item.Name, field, name)
+		held := fmt.Sprintf("%s of %s.%s held the secret ${%s}", figure.Counted(found.Value, "value"), item.Name, field, name)
 		if result.Details = append(result.Details, held); result.Status != Fail && result.Status != status {
-			result.Status, result.Observed, result.Expected, result.Value = status, figure.Number(found.count), "none", &found.count
+			result.Status, result.Observed, result.Expected, result.Value = status, figure.Number(found.Value), "none", &found.Value
 			result.Message = held + ", and that name is stored in its place; " + advice
 		}
 	}

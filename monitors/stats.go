@@ -46,22 +46,10 @@ func (s Stats) has(name string) bool {
 	return counted
 }
 
-// entry is one line of a stat's breakdown.
-type entry struct {
-	stat  string // the full name
-	part  string // what follows the name that was broken down
-	count float64
-}
-
-// breakdown returns the stats below name, largest first.
-func (s Stats) breakdown(name string) []entry {
-	var entries []entry
-	for full, count := range s.Numbers {
-		if part, ok := strings.CutPrefix(full, name+"/"); ok && count > 0 {
-			entries = append(entries, entry{full, part, count})
-		}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.stat, b.stat)) })
+// breakdown returns the stats below name that are not 0, largest first.
+func (s Stats) breakdown(name string) []stat.Entry {
+	entries := slices.DeleteFunc(stat.Breakdown(s.Numbers, name), func(entry stat.Entry) bool { return entry.Value <= 0 })
+	slices.SortStableFunc(entries, func(a, b stat.Entry) int { return cmp.Compare(b.Value, a.Value) })
 	return entries
 }
 

@@ -125,17 +125,16 @@ type fieldFill struct {
 
 func fillViews(run, earlier Run) []fillView {
 	var views []fillView
-	names := slices.Sorted(maps.Keys(run.Stats.Numbers))
+	rates := stat.ByField(run.Stats.Numbers, stat.Coverage)
 	for _, item := range run.Items {
 		view := fillView{Item: item}
-		for _, name := range names {
-			field, found := strings.CutPrefix(name, stat.Of(stat.Coverage, item, ""))
-			if !found {
+		for _, rate := range rates {
+			if rate.Item != item {
 				continue
 			}
-			now := run.Stats.Numbers[name]
-			fill := fieldFill{measure{Label: field, Now: figure.RoughPercent(now)}, coordinate(now * 100)}
-			if before, known := earlier.Stats.Numbers[name]; known {
+			now := rate.Value
+			fill := fieldFill{measure{Label: rate.Field, Now: figure.RoughPercent(now)}, coordinate(now * 100)}
+			if before, known := earlier.Stats.Numbers[rate.Stat]; known {
 				fill.Before, fill.Moved = figure.RoughPercent(before), math.Abs(now-before) >= markedFillChange
 			}
 			view.Fields = append(view.Fields, fill)

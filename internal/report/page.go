@@ -97,10 +97,8 @@ func newPage(run Run, history History) page {
 		p.Fills = fillViews(run, earlier)
 	}
 	p.AllStats = compareStats(run.Stats, earlier.Stats)
-	for _, m := range p.AllStats {
-		if field, found := strings.CutPrefix(m.Label, stat.Of(stat.Discarded)); found && m.Now != "" {
-			p.Undeclared = append(p.Undeclared, measure{Label: strings.Replace(field, "/", ".", 1), Now: m.Now})
-		}
+	for _, discarded := range stat.ByField(run.Stats.Numbers, stat.Discarded) {
+		p.Undeclared = append(p.Undeclared, measure{Label: discarded.Item + "." + discarded.Field, Now: figure.Compact(discarded.Value)})
 	}
 	return p
 }

@@ -78,24 +78,6 @@ type Acceptance struct {
 	Stage  string    `json:"stage"`
 }
 
-// RejectGroup counts the items that were rejected for one reason.
-type RejectGroup struct {
-	Item   string   `json:"item"`
-	Field  string   `json:"field"`
-	Rule   string   `json:"rule"` // "type": it did not convert; "conflict": a repeat with other values
-	Count  int64    `json:"count"`
-	URLs   []string `json:"urls,omitempty"`
-	Detail string   `json:"detail,omitempty"` // what was wrong with one of them, as in `"1,5" could be misread`
-}
-
-// LostGroup counts the pages that were given up on for one reason.
-type LostGroup struct {
-	Reason string   `json:"reason"`
-	Count  int64    `json:"count"`
-	URLs   []string `json:"urls,omitempty"`
-	Detail string   `json:"detail,omitempty"`
-}
-
 // History is what a run is compared with.
 type History struct {
 	Earlier     []Run // up to 30, newest first; Results, Rejects and Profiles are not read

@@ -111,26 +111,3 @@ func (r Run) cause() string {
 	line, _, _ := strings.Cut(statement(found[0]), "\n")
 	return joinSome(": ", joinSome(" ", found[0].Name, found[0].Item), line)
 }
-
-// Example returns the group's detail, unless Reason has said it all.
-func (g RejectGroup) Example() string {
-	if strings.HasSuffix(g.Reason(), g.Detail) {
-		return ""
-	}
-	return g.Detail
-}
-
-// Reason says in words why the group's items were rejected.
-func (g RejectGroup) Reason() string {
-	field := cmp.Or(g.Field, "the item")
-	switch g.Rule {
-	case "required":
-		return field + " is missing"
-	case "type":
-		return field + " does not convert to its type"
-	case "conflict":
-		return joinSome(": ", g.Field, "a repeated key came with other values")
-	default:
-		return field + " breaks the rule " + g.Rule
-	}
-}

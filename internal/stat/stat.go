@@ -2,8 +2,6 @@
 // Where Scrapy has a name for a stat, this is that name.
 package stat
 
-import "strings"
-
 // Requests and responses. robots.txt is counted only under robotstxt/.
 const (
 	Responses       = "response_received_count" // last responses: a retried or redirected page counts once
@@ -111,8 +109,3 @@ const (
 	Endless     = "endless"   // new pages kept coming, and no new item
 	Error       = "error"
 )
-
-// Of returns the name of a stat's breakdown, such as item_scraped_count/orders.
-func Of(name string, parts ...string) string {
-	return name + "/" + strings.Join(parts, "/")
-}
