@@ -45,7 +45,8 @@ func (r *recordReader) next() ([]byte, error) {
 		case !errors.Is(err, bufio.ErrBufferFull):
 			return nil, err
 		}
-		if r.joined = append(r.joined, piece...); err == nil && quotes%2 == 0 {
+		r.joined = append(r.joined, piece...)
+		if err == nil && quotes%2 == 0 {
 			return r.joined, nil
 		}
 	}
@@ -97,7 +98,7 @@ func decodeCSV(in reading) error {
 			case !in.wanted[i] || len(cell) == 0 && !quoted:
 				row[i] = items.Value{}
 			case column.IsText():
-				row[i] = items.TextValue(unguard(borrow(cell)))
+				row[i] = items.TextValue(unguard(viewAsText(cell)))
 			default:
 				if row[i], err = parser.parseCell(column, cell); err != nil {
 					return err

@@ -41,7 +41,7 @@ func (e *csvEncoder) encode(row items.Row) error {
 			dst = appendCell(dst, value.Text(), looksLikeFormula(value.Text()))
 		case column.List || column.Kind == items.JSON:
 			e.scratch = value.AppendJSON(e.scratch[:0])
-			dst = appendCell(dst, borrow(e.scratch), false)
+			dst = appendCell(dst, viewAsText(e.scratch), false)
 		default:
 			dst = value.AppendString(dst)
 		}
@@ -52,8 +52,8 @@ func (e *csvEncoder) encode(row items.Row) error {
 
 func (*csvEncoder) finish() error { return nil }
 
-// borrow views bytes as text, which is valid until they change.
-func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+// viewAsText copies nothing, so the text is valid until the bytes change.
+func viewAsText(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // looksLikeFormula matches ^'*[=+\-@\t\r]. Counting the apostrophes in makes the guard reversible.
 func looksLikeFormula(text string) bool {

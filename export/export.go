@@ -151,7 +151,7 @@ func publish(ctx context.Context, draftDir, dir string, manifest *Manifest) erro
 	if err := manifest.draft(draftDir); err != nil {
 		return err
 	}
-	names := manifest.fileNames()
+	names := slices.DeleteFunc(manifest.Names(), func(name string) bool { return name == ManifestName })
 	if earlier, err := ReadManifest(dir); err == nil {
 		for _, name := range earlier.Intact(ctx, dir, names...) {
 			if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, os.ErrNotExist) {

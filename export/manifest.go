@@ -55,18 +55,14 @@ type File struct {
 }
 
 // CSV returns the table's CSV file.
-func (t Table) CSV() File {
-	file, _ := t.file(CSV)
-	return file
-}
+func (t Table) CSV() File { return t.file(CSV) }
 
-func (t Table) file(format Format) (File, bool) {
-	for _, file := range t.Files {
-		if file.Format == format {
-			return file, true
-		}
+// file returns the zero File if the table has none of that format.
+func (t Table) file(format Format) File {
+	if at := slices.IndexFunc(t.Files, func(file File) bool { return file.Format == format }); at >= 0 {
+		return t.Files[at]
 	}
-	return File{}, false
+	return File{}
 }
 
 // wanted marks the named columns, or all if none is named.
@@ -115,7 +111,7 @@ func (m *Manifest) validate() error {
 		return errors.New("it names no format")
 	}
 	for _, table := range m.Items {
-		if _, ok := table.file(CSV); !ok || len(table.Columns) == 0 {
+		if table.CSV() == (File{}) || len(table.Columns) == 0 {
 			return fmt.Errorf("%q has no CSV file or no columns", table.Item)
 		}
 		for _, column := range table.Columns {
@@ -158,25 +154,25 @@ func (m *Manifest) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Names lists the export's files, and the manifest's own.
-func (m *Manifest) Names() []string { return append(m.fileNames(), ManifestName) }
+func (m *Manifest) files() (files []File) {
+	for _, table := range m.Items {
+		files = append(files, table.Files...)
+	}
+	return files
+}
+
+// Names lists the export's files, and last the manifest's own.
+func (m *Manifest) Names() (names []string) {
+	for _, file := range m.files() {
+		names = append(names, file.Name)
+	}
+	return append(names, ManifestName)
+}
 
 // Intact lists the files in dir that still hold the exported bytes, and so may be deleted as the export's own.
 func (m *Manifest) Intact(ctx context.Context, dir string, except ...string) (names []string) {
-	for _, table := range m.Items {
-		for _, file := range table.Files {
-			if !slices.Contains(except, file.Name) && file.Verify(ctx, dir) == nil {
-				names = append(names, file.Name)
-			}
-		}
-	}
-	return names
-}
-
-func (m *Manifest) fileNames() []string {
-	var names []string
-	for _, table := range m.Items {
-		for _, file := range table.Files {
+	for _, file := range m.files() {
+		if !slices.Contains(except, file.Name) && file.Verify(ctx, dir) == nil {
 			names = append(names, file.Name)
 		}
 	}

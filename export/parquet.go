@@ -57,7 +57,7 @@ func parquetLeaf(kind items.Kind) parquet.Node {
 	case items.Float:
 		return parquet.Leaf(parquet.DoubleType)
 	case items.Decimal:
-		return parquet.Decimal(DecimalScale, DecimalDigits, parquet.FixedLenByteArrayType(decimalBytes))
+		return parquet.Decimal(items.DecimalScale, items.DecimalDigits+items.DecimalScale, parquet.FixedLenByteArrayType(decimalBytes))
 	case items.Bool:
 		return parquet.Leaf(parquet.BooleanType)
 	case items.Date:
@@ -154,7 +154,7 @@ func toParquet(kind items.Kind, value items.Value) parquet.Value {
 	case items.Float:
 		return parquet.DoubleValue(value.Float())
 	case items.Decimal:
-		digits := decimal.RequireFromString(value.Text()).Shift(DecimalScale).BigInt()
+		digits := decimal.RequireFromString(value.Text()).Shift(items.DecimalScale).BigInt()
 		return parquet.FixedLenByteArrayValue(digits.Mod(digits, twosComplement()).FillBytes(make([]byte, decimalBytes)))
 	case items.Bool:
 		return parquet.BooleanValue(value.Bool())
@@ -177,7 +177,7 @@ func fromParquet(kind items.Kind, value parquet.Value) items.Value {
 		if digits.Bit(8*decimalBytes-1) == 1 {
 			digits.Sub(digits, twosComplement())
 		}
-		return items.DecimalValue(decimal.NewFromBigInt(digits, -DecimalScale).String())
+		return items.DecimalValue(decimal.NewFromBigInt(digits, -items.DecimalScale).String())
 	case items.Bool:
 		return items.BoolValue(value.Boolean())
 	case items.Date:
@@ -185,9 +185,9 @@ func fromParquet(kind items.Kind, value parquet.Value) items.Value {
 	case items.DateTime:
 		return items.DateTimeValue(time.UnixMicro(value.Int64()))
 	case items.JSON:
-		return items.JSONValue(borrow(value.ByteArray()))
+		return items.JSONValue(viewAsText(value.ByteArray()))
 	}
-	return items.TextValue(borrow(value.ByteArray()))
+	return items.TextValue(viewAsText(value.ByteArray()))
 }
 
 func decodeParquet(in reading) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,8 +30,8 @@ func (p *valueParser) parseCell(column *Column, text []byte) (items.Value, error
 	if column.List {
 		return p.parseMember(column, text)
 	}
-	value, err := parseScalar(column.Kind, borrow(text))
-	return value, blame(column, err)
+	value, err := parseScalar(column.Kind, viewAsText(text))
+	return value, wrongTypeIn(column, err)
 }
 
 // parseMember reads a value from its JSON.
@@ -40,11 +41,11 @@ func (p *valueParser) parseMember(column *Column, text []byte) (value items.Valu
 	} else {
 		value, err = p.parseJSON(column.Kind, text)
 	}
-	return value, blame(column, err)
+	return value, wrongTypeIn(column, err)
 }
 
-// blame leaves the value out: in a damaged file it may be anything, of any length.
-func blame(column *Column, err error) error {
+// wrongTypeIn leaves the value out: in a damaged file it may be anything, of any length.
+func wrongTypeIn(column *Column, err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -119,7 +120,7 @@ func (p *valueParser) parseJSON(kind items.Kind, text []byte) (_ items.Value, er
 		}
 		text = p.unquoted[first:]
 	}
-	return parseScalar(kind, borrow(text))
+	return parseScalar(kind, viewAsText(text))
 }
 
 func parseScalar(kind items.Kind, text string) (items.Value, error) {
@@ -148,4 +149,11 @@ func parseScalar(kind items.Kind, text string) (items.Value, error) {
 		return items.JSONValue(text), nil
 	}
 	return items.TextValue(text), nil
+}
+
+func isDecimal(text string) bool {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	notDigit := func(r rune) bool { return r < '0' || r > '9' }
+	return whole != "" && len(whole) <= items.DecimalDigits && len(fraction) <= items.DecimalScale &&
+		!strings.ContainsFunc(whole, notDigit) && !strings.ContainsFunc(fraction, notDigit)
 }

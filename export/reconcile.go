@@ -35,7 +35,7 @@ func Reconcile(ctx context.Context, job Job, m *Manifest, crawled map[string]int
 			table.Key = nil
 		}
 		audit := audit{table: table, crawled: crawled[t.Name]}
-		if err := audit.take(ctx, job, t); err != nil {
+		if err := audit.gather(ctx, job, t); err != nil {
 			return nil, fmt.Errorf("reconcile %s: %w", t.Name, err)
 		}
 		results = append(results, audit.counts(), audit.keys(), audit.hashes())
@@ -59,7 +59,7 @@ func mismatch(job Job, t *items.Type, m *Manifest, table Table, found bool) stri
 		return "has other columns or another key than the pipeline"
 	}
 	for _, format := range job.formats() {
-		if _, ok := table.file(format); !ok {
+		if table.file(format) == (File{}) {
 			return fmt.Sprintf("lists no %s file", format)
 		}
 	}
@@ -79,7 +79,7 @@ type audit struct {
 	files            []*fileTally
 }
 
-func (a *audit) take(ctx context.Context, job Job, t *items.Type) error {
+func (a *audit) gather(ctx context.Context, job Job, t *items.Type) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		a.store.wanted = a.table.wanted(a.table.Key)
@@ -92,7 +92,7 @@ func (a *audit) take(ctx context.Context, job Job, t *items.Type) error {
 	for _, file := range a.table.Files {
 		tally := &fileTally{file: file}
 		a.files = append(a.files, tally)
-		group.Go(func() error { return tally.take(ctx, job.Dir, a.table) })
+		group.Go(func() error { return tally.readFile(ctx, job.Dir, a.table) })
 	}
 	return group.Wait()
 }
@@ -116,7 +116,8 @@ func (a *audit) counts() verdict.Result {
 			faults = append(faults, fmt.Sprintf("%s %s items, but the crawl stored %s", what, humanize.Comma(count), humanize.Comma(a.crawled)))
 		}
 	}
-	if differs("the store holds", a.counted); a.store.rows != a.counted {
+	differs("the store holds", a.counted)
+	if a.store.rows != a.counted {
 		differs("reading the store gave", a.store.rows)
 	}
 	storeAgrees := len(faults) == 0

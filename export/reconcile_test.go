@@ -146,7 +146,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		keyless, dir := Table{Columns: table.Columns}, t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, tally.file.Name), []byte(text), 0o600))
-		must(t, tally.take(t.Context(), dir, keyless))
+		must(t, tally.readFile(t.Context(), dir, keyless))
 		if same := text == contents(t, job.Dir, tally.file.Name); same != (tally.changed == nil) {
 			t.Errorf("same bytes: %t, but the change found is %v", same, tally.changed)
 		}

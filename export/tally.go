@@ -24,7 +24,8 @@ func (t *tally) add(row items.Row) {
 	for i, wanted := range t.wanted {
 		if wanted {
 			// No text holds a NUL, and only NULL is followed by two.
-			if t.key = append(row[i].AppendString(t.key), 0); row[i].IsNull() {
+			t.key = append(row[i].AppendString(t.key), 0)
+			if row[i].IsNull() {
 				t.key = append(t.key, 0)
 			}
 			t.key = append(t.key, ',')
@@ -51,7 +52,7 @@ type fileTally struct {
 	unreadable string // why the file has no count, if it has none
 }
 
-func (t *fileTally) take(ctx context.Context, dir string, table Table) error {
+func (t *fileTally) readFile(ctx context.Context, dir string, table Table) error {
 	t.wanted, t.unreadable = table.wanted(table.Key), "is missing"
 	var parseErr error
 	err := t.file.read(ctx, dir, func(in *hashedFile) error {

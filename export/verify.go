@@ -22,11 +22,9 @@ func (e *ChangedError) Error() string { return e.Name + " " + e.How }
 
 // Verify hashes every file again. A missing or changed one is a [*ChangedError].
 func (m *Manifest) Verify(ctx context.Context, dir string) error {
-	for _, table := range m.Items {
-		for _, file := range table.Files {
-			if err := file.Verify(ctx, dir); err != nil {
-				return err
-			}
+	for _, file := range m.files() {
+		if err := file.Verify(ctx, dir); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -38,7 +36,7 @@ func (f File) Verify(ctx context.Context, dir string) error { return f.Copy(ctx,
 // Copy writes the file in dir to w, and returns a [*ChangedError] unless those
 // very bytes were the exported ones.
 func (f File) Copy(ctx context.Context, dir string, w io.Writer) error {
-	return f.read(ctx, dir, func(in *hashedFile) error { return pour(w, in) })
+	return f.read(ctx, dir, func(in *hashedFile) error { return copyInChunks(w, in) })
 }
 
 // read lets use read as much of the file as it likes, hashes the rest, and compares.
@@ -57,8 +55,8 @@ func (f File) read(ctx context.Context, dir string, use func(*hashedFile) error)
 	return in.verify()
 }
 
-// pour copies in large pieces. The wrapper hides w's ReadFrom, which would use small ones.
-func pour(w io.Writer, r io.Reader) error {
+// copyInChunks copies in large pieces. The wrapper hides w's ReadFrom, which would use small ones.
+func copyInChunks(w io.Writer, r io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{w}, r, make([]byte, chunkSize))
 	return err
 }
@@ -86,7 +84,7 @@ func (r *hashedFile) Read(data []byte) (n int, _ error) {
 
 // verify hashes what has not been read yet, and compares.
 func (r *hashedFile) verify() error {
-	if err := pour(io.Discard, r); err != nil {
+	if err := copyInChunks(io.Discard, r); err != nil {
 		return err
 	}
 	if sum := hex.EncodeToString(r.hash.Sum(nil)); sum != r.expected.SHA256 {

@@ -169,7 +169,8 @@ func FuzzConversionIsStable(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, v := range validators {
 			row, failures := v.Row([]items.Raw{{{Text: text}}})
-			if row[0].Garbled(); failures != nil || row[0].IsBlank() {
+			row[0].Garbled() // it must not panic
+			if failures != nil || row[0].IsBlank() {
 				continue
 			}
 			if again := outcome(v, items.Match{Text: row[0].String()}); again != row[0].String() && again != "NULL" {
@@ -267,7 +268,8 @@ func TestRealPricesAreRightOrRefused(t *testing.T) {
 			t.Errorf("%q was read as %s, not %s", price[0], got, price[1])
 		}
 	}
-	if t.Logf("%d of %d are read", right, len(prices)-1); right < 200 {
+	t.Logf("%d of %d are read", right, len(prices)-1)
+	if right < 200 {
 		t.Error("too many are refused")
 	}
 }

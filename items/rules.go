@@ -3,6 +3,7 @@ package items
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -33,16 +34,14 @@ type holder struct {
 // newRuleSet returns nil if the type needs no rule beyond required.
 func newRuleSet(t *Type, zone *time.Location, custom map[string]validator.Func, problems *problem.List) *ruleSet {
 	ruled := func(field Field) bool {
-		return slices.ContainsFunc(splitRules(field.Validate), func(rule string) bool { return rule != RuleRequired })
+		return slices.ContainsFunc(splitRules(field.Validate), func(rule string) bool { return rule != ruleRequired })
 	}
 	if !slices.ContainsFunc(t.Fields, ruled) {
 		return nil
 	}
 	set := &ruleSet{t: t, validate: validator.New()}
 	rules := dateRules()
-	for name, rule := range custom {
-		rules[name] = rule
-	}
+	maps.Copy(rules, custom)
 	for name, rule := range rules {
 		problems.Nest(nil, set.validate.RegisterValidation(name, rule))
 	}

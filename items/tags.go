@@ -61,7 +61,7 @@ func (s *ruleSet) translate(i int, zone *time.Location, custom map[string]valida
 	for _, rule := range splitRules(field.Validate) {
 		name, _, _ := strings.Cut(rule, "=")
 		switch {
-		case rule == RuleRequired && (!slices.Contains(onValue, "dive") || elementType(field.Kind).Kind() != reflect.String):
+		case rule == ruleRequired && (!slices.Contains(onValue, "dive") || elementType(field.Kind).Kind() != reflect.String):
 			continue // Row's job, because validator's would refuse 0 and false
 		case rule == "omitempty":
 			onValue = append(onValue, "omitzero") // what omitempty does where there is no pointer
@@ -81,7 +81,8 @@ func (s *ruleSet) translate(i int, zone *time.Location, custom map[string]valida
 			}
 			problems.Nest(nil, err)
 		}
-		if rule = strings.Join(alternatives, "|"); fieldArguments(name) >= manyFields {
+		rule = strings.Join(alternatives, "|")
+		if fieldArguments(name) >= manyFields {
 			onNull = append(onNull, rule)
 		} else {
 			onValue = append(onValue, rule)

@@ -40,10 +40,10 @@ var (
 // timeReader reads one way of writing a time.
 type timeReader func(text string) (time.Time, error)
 
-// InZone returns the moment at which the clocks of a zone show the date and time that wall shows in its own.
+// inZone returns the moment at which the clocks of a zone show the date and time that wall shows in its own.
 // Of a time that the zone repeats it is the first, and a time that it skips is moved forward by the gap.
 // time.Date promises neither, and puts a skipped midnight on the day before.
-func InZone(wall time.Time, zone *time.Location) time.Time {
+func inZone(wall time.Time, zone *time.Location) time.Time {
 	_, own := wall.Zone()
 	asUTC := wall.Add(time.Duration(own) * time.Second)
 	offsetAt := func(t time.Time) time.Duration {
@@ -94,7 +94,7 @@ func parseTimeFormat(kind Kind, format string, zone *time.Location) (timeReader,
 		case hasOffset:
 			return t, nil
 		}
-		return InZone(t, wallZone), nil
+		return inZone(t, wallZone), nil
 	}, nil
 }
 
@@ -150,7 +150,7 @@ func readAnyTime(kind Kind, text string, zone *time.Location) (time.Time, error)
 			if t, err := time.Parse(layout, text); err == nil && layout == time.RFC3339 {
 				return t, nil
 			} else if err == nil {
-				return InZone(t, zone), nil
+				return inZone(t, zone), nil
 			}
 		}
 	}
@@ -172,7 +172,7 @@ func readAnyTime(kind Kind, text string, zone *time.Location) (time.Time, error)
 		if t, err := time.Parse(layout+clockLayout, day+clock); err == nil && strings.HasSuffix(clockLayout, offsetLayout) {
 			return t, nil
 		} else if err == nil {
-			return InZone(t, zone), nil
+			return inZone(t, zone), nil
 		}
 	}
 	if t, err := time.Parse("2 Jan 06"+clockLayout, day+clock); err == nil && strings.HasSuffix(clockLayout, offsetLayout) { // RFC 822

@@ -18,9 +18,9 @@ const MaxRowBytes = 15 << 20
 
 // The rules that are not validator's tags.
 const (
-	RuleType     = "type" // the text does not convert to the field's type
-	RuleRequired = "required"
-	RuleSize     = "size" // the item is over MaxRowBytes
+	ruleType     = "type" // the text does not convert to the field's type
+	ruleRequired = "required"
+	ruleSize     = "size" // the item is over MaxRowBytes
 )
 
 // Options are what a Validator needs beside the type.
@@ -70,7 +70,7 @@ func NewValidator(t *Type, options Options) (*Validator, error) {
 		read, err := newConverter(field, zone)
 		problems.Nest(path.In("format"), err)
 		own, _, _ := strings.Cut(","+field.Validate, ",dive")
-		required := slices.Contains(splitRules(own), RuleRequired) || slices.Contains(t.Key, field.Name)
+		required := slices.Contains(splitRules(own), ruleRequired) || slices.Contains(t.Key, field.Name)
 		v.fields = append(v.fields, compiledField{field, read, required})
 	}
 	v.rules = newRuleSet(t, zone, options.Rules, &problems)
@@ -90,9 +90,9 @@ func (v *Validator) Row(found []Raw) (Row, []FieldError) {
 			if TextValue(CleanText(match.Text)).Garbled() {
 				err = fmt.Errorf("%w, and looks garbled; set encoding", err)
 			}
-			failures = append(failures, FieldError{field.Name, RuleType, Excerpt(match.Text), fmt.Sprintf("%q %v", Excerpt(match.Text), err)})
+			failures = append(failures, FieldError{field.Name, ruleType, Excerpt(match.Text), fmt.Sprintf("%q %v", Excerpt(match.Text), err)})
 		case field.required && value.IsBlank():
-			failures = append(failures, FieldError{Field: field.Name, Rule: RuleRequired, Message: "is missing"})
+			failures = append(failures, FieldError{Field: field.Name, Rule: ruleRequired, Message: "is missing"})
 		}
 		row[i] = value
 		const overhead = 32 // of a name or list position, and a type, in a stored document
@@ -101,7 +101,7 @@ func (v *Validator) Row(found []Raw) (Row, []FieldError) {
 			size += len(element.text)
 		}
 		if size > MaxRowBytes {
-			return row, []FieldError{{Field: field.Name, Rule: RuleSize, Message: fmt.Sprintf("takes the item over %d MiB", MaxRowBytes>>20)}}
+			return row, []FieldError{{Field: field.Name, Rule: ruleSize, Message: fmt.Sprintf("takes the item over %d MiB", MaxRowBytes>>20)}}
 		}
 	}
 	return row, v.rules.apply(row, failures)

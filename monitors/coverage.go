@@ -79,8 +79,8 @@ func fieldCoverage(r Rule, e evidence, item, field string) Result {
 		result.Message = fmt.Sprintf("%s has only its default in %s, as its selector never matched; check where it is read from", field, figure.Counted(stored, "item"))
 	}
 	if result.Status == Fail || result.Status == Warn {
-		e.point(&result, missing)
-		e.point(&result, defaulted)
+		e.addExamples(&result, missing)
+		e.addExamples(&result, defaulted)
 	}
 	return result
 }

@@ -109,32 +109,28 @@ func ofItems(judge func(Rule, evidence, ItemShape) Result) func(Rule, evidence) 
 	}
 }
 
+// endings are the verdicts on the finish reasons.
+var endings = map[string]Result{
+	stat.Finished:  {Status: Pass, Message: "the crawl finished"},
+	stat.ItemLimit: {Status: Warn, Message: "max_items cut the crawl short"},
+	stat.PageLimit: {Status: Warn, Message: "max_pages cut the crawl short"},
+	stat.Deadline:  {Status: Fail, Message: "the crawl reached its deadline", Next: "run again with the same --run to go on, or raise `deadline`"},
+	stat.Monitor:   {Status: Fail, Message: "a monitor stopped the crawl"},
+	stat.BadInput:  {Status: Fail, Message: "bad input stopped the crawl"},
+	stat.Endless:   {Status: Fail, Message: "the crawl would never end"},
+	stat.Error:     {Status: Fail, Message: "an error stopped the crawl"},
+}
+
 func finished(r Rule, e evidence) []Result {
 	if e.running != nil {
 		return []Result{skipped("", tooEarly)}
 	}
 	reason := e.Stats.FinishReason
-	result := Result{Status: Fail, Observed: cmp.Or(reason, "none"), Expected: cmp.Or(strings.Join(r.In, " or "), stat.Finished)}
-	switch reason {
-	case stat.Finished:
-		result.Status, result.Message = Pass, "the crawl finished"
-	case stat.ItemLimit:
-		result.Status, result.Message = Warn, "max_items cut the crawl short"
-	case stat.PageLimit:
-		result.Status, result.Message = Warn, "max_pages cut the crawl short"
-	case stat.Deadline:
-		result.Message, result.Next = "the crawl reached its deadline", "run again with the same --run to go on, or raise `deadline`"
-	case stat.Monitor:
-		result.Message = "a monitor stopped the crawl"
-	case stat.BadInput:
-		result.Message = "bad input stopped the crawl"
-	case stat.Endless:
-		result.Message = "the crawl would never end"
-	case stat.Error:
-		result.Message = "an error stopped the crawl"
-	default:
-		result.Message, result.Next = "the crawl did not reach its end", "run again with the same --run to go on"
+	result, known := endings[reason]
+	if !known {
+		result = Result{Status: Fail, Message: "the crawl did not reach its end", Next: "run again with the same --run to go on"}
 	}
+	result.Observed, result.Expected = cmp.Or(reason, "none"), cmp.Or(strings.Join(r.In, " or "), stat.Finished)
 	if waiting := e.Stats.Get(stat.Unvisited); waiting > 0 {
 		result.Message += ", with " + figure.Counted(waiting, "page") + " still waiting"
 	}

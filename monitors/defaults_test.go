@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 func TestTheFirstFailureNamesTheCause(t *testing.T) {
@@ -254,4 +255,21 @@ func TestNextPrefersASavedPage(t *testing.T) {
 	crawl.Saved = map[string]string{page: "output/my run/pages/7.html"}
 	wantResult(t, first(t, suiteOf(t, forum).Judge(crawl), "dropped"), Fail,
 		"500 × views breaks the rule gte (-5 [2J), e.g. https://example.org/1", "try forum.yaml 'output/my run/pages/7.html'")
+}
+
+func TestAdviceComesAsAType(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		changes counts
+		advice  verdict.Advice
+		page    string
+	}{
+		{"dropped", counts{"item_dropped_count/post": 500, "item_dropped_reason_count/post/views/gte": 500}, verdict.TryPage, page},
+		{"dropped", counts{"item_dropped_count/post": 5, "item_dropped_reason_count/post/views/gte": 5}, verdict.NoAdvice, ""},
+		{"volume", counts{"item_scraped_count/post": 200}, verdict.Accept, ""},
+	} {
+		if got := first(t, suiteOf(t, forum).Judge(crawlOf(healthy(c.changes))), c.name); got.Advice != c.advice || got.Page != c.page {
+			t.Errorf("%v gave %+v", c.changes, got)
+		}
+	}
 }

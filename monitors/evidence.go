@@ -14,7 +14,7 @@ import (
 type evidence struct {
 	Crawl
 	shape   Shape
-	running *look // nil once the crawl has ended
+	running *earlierLooks // nil once the crawl has ended
 }
 
 const tooEarly = "too early to judge while the crawl runs"
@@ -36,7 +36,7 @@ func (e evidence) withoutPages(names ...string) []Result {
 // cannotEvaluate fails, unless there is good reason for having nothing to count.
 func (e evidence) cannotEvaluate(subject, why string) []Result {
 	result := Result{Status: Fail, Observed: "no value", Expected: "a value", Message: subject + " cannot be evaluated: " + why}
-	quietDay := len(e.shape.Items) > 0 && !slices.ContainsFunc(e.shape.Items, func(item ItemShape) bool { return !e.quiet(item) })
+	quietDay := len(e.shape.Items) > 0 && !slices.ContainsFunc(e.shape.Items, func(item ItemShape) bool { return !e.isQuiet(item) })
 	if e.running != nil || quietDay {
 		result.Status = Skip
 	} else {
@@ -45,8 +45,8 @@ func (e evidence) cannotEvaluate(subject, why string) []Result {
 	return []Result{result}
 }
 
-// quiet reports whether an incremental item type has no item because the site clearly had nothing new.
-func (e evidence) quiet(item ItemShape) bool {
+// isQuiet reports whether an incremental item type has no item because the site clearly had nothing new.
+func (e evidence) isQuiet(item ItemShape) bool {
 	if !item.Incremental || e.seen(item) > 0 {
 		return false
 	}
@@ -75,8 +75,8 @@ func (e evidence) neverReached(item ItemShape) bool {
 	return len(pages) > 0 && !slices.ContainsFunc(pages, func(page string) bool { return e.Stats.of(stat.Fetched, page) > 0 })
 }
 
-// over reports whether part of whole is past a limit, which is a share or a count.
-func (e evidence) over(part, whole float64, limit Amount) bool {
+// isOver reports whether part of whole is past a limit, which is a share or a count.
+func (e evidence) isOver(part, whole float64, limit Amount) bool {
 	if !limit.IsShare() {
 		return part > limit.Float()
 	}
@@ -86,14 +86,14 @@ func (e evidence) over(part, whole float64, limit Amount) bool {
 	return baseline.Exact(part).Cmp(new(big.Rat).Mul(limit.Rat(), baseline.Exact(whole))) > 0
 }
 
-// share judges part of whole, and says so as in "12 of 40 items dropped (30%), limit 10%".
-func (e evidence) share(part, whole float64, what string, limit Amount) Result {
+// judgeShare judges part of whole, and says so as in "12 of 40 items dropped (30%), limit 10%".
+func (e evidence) judgeShare(part, whole float64, what string, limit Amount) Result {
 	rate := 0.0
 	if whole > 0 {
 		rate = part / whole
 	}
 	result := Result{
-		Status:   SeverityFail.Verdict(!e.over(part, whole, limit)),
+		Status:   SeverityFail.Verdict(!e.isOver(part, whole, limit)),
 		Observed: figure.Percent(rate),
 		Expected: "at most " + limit.Show(),
 		Message:  fmt.Sprintf("%s of %s %s (%s), limit %s", figure.Number(part), figure.Number(whole), what, figure.Percent(rate), limit.Show()),

@@ -20,8 +20,8 @@ const (
 	longestNote  = 200
 )
 
-// point adds a stat's example pages to a result, and the command that shows the first.
-func (e evidence) point(result *Result, name string) {
+// addExamples adds a stat's example pages to a result, and the command that shows the first.
+func (e evidence) addExamples(result *Result, name string) {
 	urls := e.Examples[name]
 	for _, url := range urls {
 		if url = prose.PrintableURL(url); len(result.Examples) < mostExamples && !slices.Contains(result.Examples, url) {
@@ -42,8 +42,8 @@ func (e evidence) point(result *Result, name string) {
 	result.Advice, result.Next = verdict.TryPage, e.shape.Try+" "+shell.Operand(result.Page)
 }
 
-// list adds the commonest entries below a stat to a result, each with its note and an example.
-func (e evidence) list(result *Result, name string, describe func(part string) string) {
+// listReasons adds the commonest entries below a stat to a result, each with its note and an example.
+func (e evidence) listReasons(result *Result, name string, describe func(part string) string) {
 	entries := e.Stats.breakdown(name)
 	for _, entry := range entries[:min(len(entries), mostReasons)] {
 		line := figure.Number(entry.Value) + " × " + describe(entry.Part)
@@ -55,22 +55,22 @@ func (e evidence) list(result *Result, name string, describe func(part string) s
 			line += ", e.g. " + prose.PrintableURL(urls[0])
 		}
 		result.Details = append(result.Details, prose.OneLine(line))
-		e.point(result, entry.Stat)
+		e.addExamples(result, entry.Stat)
 	}
 	if rest := len(entries) - mostReasons; rest > 0 {
 		result.Details = append(result.Details, fmt.Sprintf("and %d more in the run's stats, under %s", rest, name))
 	}
 }
 
-// blame lists the reasons below a stat, and puts the commonest in the message,
+// nameCause lists the reasons below a stat, and puts the commonest in the message,
 // which is all that some readers see.
-func (e evidence) blame(result *Result, name string, describe func(part string) string) {
+func (e evidence) nameCause(result *Result, name string, describe func(part string) string) {
 	if entries := e.Stats.breakdown(name); len(entries) == 1 {
 		result.Message += ": " + describe(entries[0].Part)
 	} else if len(entries) > 1 {
 		result.Message += "; most often " + describe(entries[0].Part)
 	}
-	e.list(result, name, describe)
+	e.listReasons(result, name, describe)
 }
 
 func (e evidence) note(name string) string {
@@ -86,39 +86,39 @@ func (e evidence) explainStat(result *Result, name string) {
 	below := name[len(f.name):]
 	switch f.name {
 	case stat.Lost, stat.RetriesUsedUp:
-		e.list(result, stat.LostReason, pageReason)
+		e.listReasons(result, stat.LostReason, pageReason)
 	case stat.Retries:
-		e.list(result, stat.RetryReason, pageReason)
+		e.listReasons(result, stat.RetryReason, pageReason)
 	case stat.Exceptions:
-		e.list(result, stat.ExceptionType, pageReason)
+		e.listReasons(result, stat.ExceptionType, pageReason)
 	case stat.Filtered:
-		e.list(result, stat.FilteredReason, pageReason)
+		e.listReasons(result, stat.FilteredReason, pageReason)
 	case stat.StartsFailed:
-		e.list(result, stat.StartFailedReason, pageReason)
+		e.listReasons(result, stat.StartFailedReason, pageReason)
 	case stat.Dropped:
-		e.list(result, stat.DropReason+below, dropReason)
+		e.listReasons(result, stat.DropReason+below, dropReason)
 	case stat.Conflicts:
-		e.list(result, stat.ConflictReason+below, conflictReason)
+		e.listReasons(result, stat.ConflictReason+below, conflictReason)
 	case stat.Coverage:
-		e.point(result, stat.FieldMissing+below)
+		e.addExamples(result, stat.FieldMissing+below)
 	case stat.Elapsed:
 		e.explainSlowness(result)
 	case stat.Status:
 		for _, code := range e.Stats.breakdown(stat.Status) {
 			if strings.HasPrefix(code.Stat, strings.TrimSuffix(name, "xx")) {
-				e.point(result, code.Stat)
+				e.addExamples(result, code.Stat)
 			}
 		}
 	default:
-		e.point(result, name)
+		e.addExamples(result, name)
 		for _, entry := range e.Stats.breakdown(name) {
-			e.point(result, entry.Stat)
+			e.addExamples(result, entry.Stat)
 		}
 	}
 }
 
 func (e evidence) explainSlowness(result *Result) {
-	e.list(result, stat.RetryReason, func(reason string) string { return "retried after " + pageReason(reason) })
+	e.listReasons(result, stat.RetryReason, func(reason string) string { return "retried after " + pageReason(reason) })
 }
 
 // pageReason puts a reason such as http_403 or 503 into words.
@@ -149,24 +149,18 @@ var reasonWords = map[string]string{
 
 func conflictReason(field string) string { return field + " differs" }
 
+var ruleWords = map[string]string{
+	"required":  "is missing",
+	"type":      "does not convert to its type",
+	"contract":  "is not declared",
+	"total_row": "is a total",
+	"page":      "is on a page that was not fetched",
+	"size":      "is too large",
+}
+
 // dropReason puts <field>/<rule> into words.
 func dropReason(reason string) string {
 	at := strings.LastIndex(reason, "/")
 	field, rule := reason[:max(at, 0)], reason[at+1:]
-	switch rule {
-	case "required":
-		return field + " is missing"
-	case "type":
-		return field + " does not convert to its type"
-	case "contract":
-		return field + " is not declared"
-	case "total_row":
-		return field + " is a total"
-	case "page":
-		return field + " is on a page that was not fetched"
-	case "size":
-		return field + " is too large"
-	default:
-		return field + " breaks the rule " + rule
-	}
+	return field + " " + cmp.Or(ruleWords[rule], "breaks the rule "+rule)
 }

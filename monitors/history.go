@@ -26,7 +26,7 @@ func (e evidence) usual(value func(Stats) (part, whole float64)) (usual baseline
 	return baseline.Of(values), ""
 }
 
-func count(name string) func(Stats) (part, whole float64) {
+func countOf(name string) func(Stats) (part, whole float64) {
 	return func(s Stats) (float64, float64) { return s.Get(name), 1 }
 }
 

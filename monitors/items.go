@@ -13,24 +13,24 @@ import (
 
 func dropped(r Rule, e evidence, item ItemShape) Result {
 	seen, conflicts := e.seen(item), stat.Of(stat.Conflicts, item.Name)
-	result := e.share(e.Stats.of(stat.Dropped, item.Name), seen, "items dropped", r.Max)
-	clashes := e.share(e.Stats.Get(conflicts), seen, "items conflict with an earlier one of the same key", r.Max)
+	result := e.judgeShare(e.Stats.of(stat.Dropped, item.Name), seen, "items dropped", r.Max)
+	clashes := e.judgeShare(e.Stats.Get(conflicts), seen, "items conflict with an earlier one of the same key", r.Max)
 	reasons := stat.Of(stat.DropReason, item.Name)
 	if result.Status == Pass && clashes.Status == Fail {
 		result = clashes
 		result.Details = []string{"the key does not tell these items apart; rejects.jsonl has their values" + e.note(conflicts)}
-		e.blame(&result, stat.Of(stat.ConflictReason, item.Name), conflictReason)
-		e.point(&result, conflicts)
+		e.nameCause(&result, stat.Of(stat.ConflictReason, item.Name), conflictReason)
+		e.addExamples(&result, conflicts)
 	} else if *clashes.Value > 0 {
 		result.Details = []string{clashes.Message}
 	}
 	if result.Status == Fail && clashes.Status == Pass {
-		e.blame(&result, reasons, dropReason)
+		e.nameCause(&result, reasons, dropReason)
 	} else {
-		e.list(&result, reasons, dropReason)
+		e.listReasons(&result, reasons, dropReason)
 	}
-	e.list(&result, stat.Of(stat.Discarded, item.Name), func(field string) string { return "undeclared field " + field + " discarded" })
-	e.list(&result, stat.Of(stat.Evolved, item.Name), func(field string) string { return "undeclared field " + field + " kept as a new column" })
+	e.listReasons(&result, stat.Of(stat.Discarded, item.Name), func(field string) string { return "undeclared field " + field + " discarded" })
+	e.listReasons(&result, stat.Of(stat.Evolved, item.Name), func(field string) string { return "undeclared field " + field + " kept as a new column" })
 	if result.Status == Pass {
 		return verdict.Advised(result, verdict.NoAdvice)
 	}
@@ -39,7 +39,7 @@ func dropped(r Rule, e evidence, item ItemShape) Result {
 
 func garbled(r Rule, e evidence, item ItemShape) Result {
 	name := stat.Of(stat.Garbled, item.Name)
-	result := e.share(e.Stats.Get(name), e.Stats.of(stat.Scraped, item.Name), "items hold garbled text", r.Max)
+	result := e.judgeShare(e.Stats.Get(name), e.Stats.of(stat.Scraped, item.Name), "items hold garbled text", r.Max)
 	if e.Stats.Get(name) == 0 {
 		return result
 	}
@@ -54,28 +54,28 @@ func garbled(r Rule, e evidence, item ItemShape) Result {
 	if note := e.note(name); note != "" {
 		result.Details = []string{"garbled text" + note}
 	}
-	e.point(&result, name)
+	e.addExamples(&result, name)
 	return result
 }
 
 func itemCount(r Rule, e evidence, item ItemShape) Result {
-	result := e.atLeast(e.Stats.of(stat.Scraped, item.Name), "item", "stored", r.Min)
+	result := e.judgeMinimum(e.Stats.of(stat.Scraped, item.Name), "item", "stored", r.Min)
 	if result.Status != Fail {
 		return result
 	}
 	cutShort := e.Stats.FinishReason == stat.ItemLimit || e.Stats.FinishReason == stat.PageLimit
 	drops := e.Stats.of(stat.Dropped, item.Name)
 	switch {
-	case e.quiet(item):
+	case e.isQuiet(item):
 		result.Status, result.Message = Warn, "0 items stored: the site clearly has nothing new, which is normal on a quiet day"
 	case cutShort && (*result.Value > 0 || e.neverReached(item) || e.Stats.of(stat.OverLimit, item.Name) > 0):
 		result.Status, result.Message = Warn, result.Message+"; the crawl was cut short"
 	case drops > 0:
 		result.Message += "; " + figure.Number(drops) + " dropped"
-		e.list(&result, stat.Of(stat.DropReason, item.Name), dropReason)
+		e.listReasons(&result, stat.Of(stat.DropReason, item.Name), dropReason)
 	case e.neverReached(item):
 		result.Message += "; no " + strings.Join(e.pagesOf(item), " or ") + " page was fetched"
-		e.list(&result, stat.FilteredReason, func(reason string) string { return "page filtered: " + pageReason(reason) })
+		e.listReasons(&result, stat.FilteredReason, func(reason string) string { return "page filtered: " + pageReason(reason) })
 		if offsite := e.Stats.Get(stat.LinksOffsite); offsite > 0 {
 			result.Details = append(result.Details, figure.Counted(offsite, "link")+" led outside `hosts`")
 		}
@@ -83,7 +83,7 @@ func itemCount(r Rule, e evidence, item ItemShape) Result {
 		result.Message += "; the site says that it has none, and loading that would empty the table"
 	default:
 		for _, page := range e.pagesOf(item) {
-			e.point(&result, stat.Of(stat.Empty, page))
+			e.addExamples(&result, stat.Of(stat.Empty, page))
 		}
 	}
 	return result
@@ -141,10 +141,10 @@ func volume(r Rule, e evidence, item ItemShape) Result {
 // explainFall shows where the items went: which pages are fewer, and which losses are greater.
 func (e evidence) explainFall(result *Result, item ItemShape) {
 	compare := func(name, what string, direction int) {
-		usual, _ := e.usual(count(name))
+		usual, _ := e.usual(countOf(name))
 		if now := e.Stats.Get(name); baseline.Exact(now).Cmp(usual.Median) == direction {
 			result.Details = append(result.Details, fmt.Sprintf("%s: %s, usually %s", what, figure.Number(now), figure.Number(baseline.Float(usual.Median))))
-			e.point(result, name)
+			e.addExamples(result, name)
 		}
 	}
 	const fewer, more = -1, 1

@@ -34,10 +34,10 @@ func atLeastShare(limit, least Amount) Amount {
 func lostPages(r Rule, e evidence) Result {
 	get := e.Stats.Get
 	lost, missing := get(stat.Lost), get(stat.FollowedMissing)
-	result := e.share(lost, get(stat.Fetched)+get(stat.Missing)+lost, "pages lost", r.Max)
-	links := e.share(missing, get(stat.Followed), "followed links lead to a missing page", atLeastShare(r.Max, missingLimit))
+	result := e.judgeShare(lost, get(stat.Fetched)+get(stat.Missing)+lost, "pages lost", r.Max)
+	links := e.judgeShare(missing, get(stat.Followed), "followed links lead to a missing page", atLeastShare(r.Max, missingLimit))
 	diverted := e.Stats.of(stat.FilteredReason, "offsite") + e.Stats.of(stat.FilteredReason, "redirect_repeat")
-	astray := e.share(diverted, get(stat.Followed)+get(stat.Starts), "URLs redirect to another host or to one and the same page", atLeastShare(r.Max, divertedLimit))
+	redirects := e.judgeShare(diverted, get(stat.Followed)+get(stat.Starts), "URLs redirect to another host or to one and the same page", atLeastShare(r.Max, divertedLimit))
 
 	newEnd := e.newEnd()
 
@@ -48,9 +48,9 @@ func lostPages(r Rule, e evidence) Result {
 		if starts > 1 {
 			result.Message = "all " + figure.Number(starts) + " start URLs failed"
 		}
-		e.blame(&result, stat.StartFailedReason, pageReason)
+		e.nameCause(&result, stat.StartFailedReason, pageReason)
 	case result.Status == Fail:
-		e.blame(&result, stat.LostReason, pageReason)
+		e.nameCause(&result, stat.LostReason, pageReason)
 	case get(stat.PaginateLost) > 0:
 		result.Status, result.Expected = Fail, "none lost"
 		result.Observed = figure.Counted(get(stat.PaginateLost), "page") + " of a pagination or sitemap lost"
@@ -58,38 +58,38 @@ func lostPages(r Rule, e evidence) Result {
 		if lost == 0 {
 			result.Message += e.note(stat.PaginateLost)
 		}
-		e.point(&result, stat.PaginateLost)
-		e.blame(&result, stat.LostReason, pageReason)
+		e.addExamples(&result, stat.PaginateLost)
+		e.nameCause(&result, stat.LostReason, pageReason)
 	case links.Status == Fail:
 		result = links
 		result.Message += ": HTTP 404 or 410"
-		e.point(&result, stat.FollowedMissing)
-		e.point(&result, stat.Missing)
-		e.list(&result, stat.LostReason, pageReason)
-	case astray.Status == Fail && diverted >= leastDiverted:
-		result = astray
-		e.blame(&result, stat.FilteredReason, pageReason)
+		e.addExamples(&result, stat.FollowedMissing)
+		e.addExamples(&result, stat.Missing)
+		e.listReasons(&result, stat.LostReason, pageReason)
+	case redirects.Status == Fail && diverted >= leastDiverted:
+		result = redirects
+		e.nameCause(&result, stat.FilteredReason, pageReason)
 	case newEnd != "":
 		result.Status, result.Observed, result.Expected = Warn, "a new kind of end", "the usual end"
 		result.Message = "there are fewer items than usual, and a pagination has ended as none did before: " + endWords[newEnd]
 		if newEnd == "silent" {
 			result.Status = Fail
 		}
-		e.point(&result, stat.Of(stat.PaginateEnd, newEnd))
+		e.addExamples(&result, stat.Of(stat.PaginateEnd, newEnd))
 	case lost > 0:
 		result.Status = Warn
-		e.blame(&result, stat.LostReason, pageReason)
+		e.nameCause(&result, stat.LostReason, pageReason)
 	case get(stat.PaginateStuck) > 0 && get(stat.PaginateStuck) == get(stat.PaginateRepeated)+get(stat.PaginateKnown):
 		result.Status = Warn
 		result.Message = figure.Counted(get(stat.PaginateStuck), "pagination") + " gave its first page again as its second" + e.note(stat.PaginateStuck)
-		e.point(&result, stat.PaginateStuck)
+		e.addExamples(&result, stat.PaginateStuck)
 	case get(stat.PaginateDoubtful) > 0:
 		result.Status = Warn
 		result.Message = "rows may be missing: " + prose.OneLine(e.Notes[stat.PaginateDoubtful])
-		e.point(&result, stat.PaginateDoubtful)
+		e.addExamples(&result, stat.PaginateDoubtful)
 	case e.Stats.of(stat.FilteredReason, "lost_again") > 0:
 		result.Status, result.Message = Warn, figure.Counted(e.Stats.of(stat.FilteredReason, "lost_again"), "page")+" that an earlier run lost still cannot be read"
-		e.point(&result, stat.Of(stat.FilteredReason, "lost_again"))
+		e.addExamples(&result, stat.Of(stat.FilteredReason, "lost_again"))
 	default:
 		if unreached := e.unreached(r); unreached != nil {
 			return *unreached
@@ -102,7 +102,7 @@ func lostPages(r Rule, e evidence) Result {
 		}
 		return result
 	}
-	e.point(&result, stat.Lost)
+	e.addExamples(&result, stat.Lost)
 	e.explainRobots(&result)
 	return result
 }
@@ -111,7 +111,7 @@ var endWords = map[string]string{"silent": "on a page that does not say so", "mi
 
 // newEnd returns a manner of ending a pagination that no earlier run has seen, if the run has fewer items than usual.
 func (e evidence) newEnd() string {
-	usual, why := e.usual(count(stat.Scraped))
+	usual, why := e.usual(countOf(stat.Scraped))
 	if why != "" || e.running != nil || e.Stats.Get(stat.Scraped) >= baseline.Float(usual.Median) {
 		return ""
 	}
@@ -136,9 +136,9 @@ func (e evidence) unreached(r Rule) *Result {
 		fraction := func(s Stats) (part, whole float64) { return s.Get(name), s.Get(name) + s.of(stat.Fetched, page.Name) }
 		unreached, all := fraction(e.Stats)
 		usualShare, why := e.usual(fraction)
-		usualCount, _ := e.usual(count(name))
+		usualCount, _ := e.usual(countOf(name))
 		isList := page.Item == "" || e.seen(ItemShape{Name: page.Item}) >= 1.5*e.Stats.of(stat.Fetched, page.Name)
-		isMany := e.over(unreached, all, atLeastShare(r.Max, unreachedLimit))
+		isMany := e.isOver(unreached, all, atLeastShare(r.Max, unreachedLimit))
 		if why == "" {
 			isList = isList && unreached > baseline.Float(usualCount.Median)
 			isMany = isMany && unreached/all > baseline.Float(usualShare.Median)+unreachedLimit.Float()/2
@@ -148,8 +148,8 @@ func (e evidence) unreached(r Rule) *Result {
 		}
 		result := Result{Status: Warn, Observed: figure.Percent(unreached / all), Expected: "every page", Value: new(unreached / all)}
 		result.Message = fmt.Sprintf("%s of %s %s pages were not read (%s): %s", figure.Number(unreached), figure.Number(all), page.Name, result.Observed, prose.OneLine(e.Notes[name]))
-		e.point(&result, name)
-		e.list(&result, stat.FilteredReason, pageReason)
+		e.addExamples(&result, name)
+		e.listReasons(&result, stat.FilteredReason, pageReason)
 		return &result
 	}
 	return nil
@@ -164,15 +164,15 @@ func (e evidence) explainRobots(result *Result) {
 }
 
 func responses(r Rule, e evidence) Result {
-	result := e.atLeast(e.Stats.Get(stat.Responses), "response", "received", r.Min)
+	result := e.judgeMinimum(e.Stats.Get(stat.Responses), "response", "received", r.Min)
 	if result.Status == Fail {
-		e.blame(&result, stat.StartFailedReason, pageReason)
+		e.nameCause(&result, stat.StartFailedReason, pageReason)
 		e.explainRobots(&result)
 	}
 	return result
 }
 
-func (e evidence) atLeast(count float64, noun, verb string, least Amount) Result {
+func (e evidence) judgeMinimum(count float64, noun, verb string, least Amount) Result {
 	if e.running != nil {
 		return skipped(figure.Number(count), tooEarly)
 	}
@@ -193,7 +193,7 @@ func emptyPages(r Rule, e evidence) Result {
 			what, suspect = page.Name+" pages matched no link", "`follow` selectors"
 		}
 		empty, fetched := stat.Of(stat.Empty, page.Name), e.Stats.of(stat.Fetched, page.Name)
-		kind := e.share(e.Stats.Get(empty), fetched, what, r.Max)
+		kind := e.judgeShare(e.Stats.Get(empty), fetched, what, r.Max)
 		unreadable := stat.Of(stat.Unreadable, page.Name)
 		if n := e.Stats.Get(unreadable); kind.Status == Pass && n > 0 {
 			kind.Status, kind.Value, kind.Observed, kind.Expected = Warn, new(n/fetched), figure.Percent(n/fetched), "none unreadable"
@@ -205,15 +205,15 @@ func emptyPages(r Rule, e evidence) Result {
 		if kind.Status != Pass {
 			kind.Details = []string{"either the site sends a captcha or a login page, or it no longer fits this page's " + suspect,
 				"if such a page is rightly empty, say by `empty` what it shows"}
-			e.point(&kind, unreadable)
-			e.point(&kind, empty)
+			e.addExamples(&kind, unreadable)
+			e.addExamples(&kind, empty)
 		}
 		if *kind.Value > 0 {
 			kinds = append(kinds, kind)
 		}
 	}
 	if len(kinds) == 0 {
-		return e.share(0, e.Stats.Get(stat.Fetched), "pages empty", r.Max)
+		return e.judgeShare(0, e.Stats.Get(stat.Fetched), "pages empty", r.Max)
 	}
 	slices.SortStableFunc(kinds, func(a, b Result) int {
 		return cmp.Or(cmp.Compare(verdict.Rank(a.Status), verdict.Rank(b.Status)), cmp.Compare(*b.Value, *a.Value))

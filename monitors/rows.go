@@ -18,20 +18,20 @@ func lostRows(r Rule, e evidence, item ItemShape) Result {
 	}
 	lostStat, invalidStat := stat.Of(stat.RowsLost, item.Name), stat.Of(stat.RowsInvalid, item.Name)
 	lost, invalid := e.Stats.Get(lostStat), e.Stats.Get(invalidStat)
-	result := e.share(lost, lost+invalid+e.Stats.of(stat.Scraped, item.Name), "rows would leave the table because a page gave nothing", r.Max)
+	result := e.judgeShare(lost, lost+invalid+e.Stats.of(stat.Scraped, item.Name), "rows would leave the table because a page gave nothing", r.Max)
 	dropped := figure.Counted(invalid, "row") + " of the last load would leave the table, as they now break a rule"
 	switch {
 	case lost > 0:
 		result.Message += e.note(lostStat)
 		result.Details = []string{"the last load has these rows, and the site has not said that they are gone"}
-		e.point(&result, lostStat)
+		e.addExamples(&result, lostStat)
 		if invalid > 0 {
 			result.Details = append(result.Details, dropped)
 		}
 	case invalid > 0:
 		result.Message, result.Observed, result.Expected = dropped, figure.Number(invalid), "none"
-		e.list(&result, stat.Of(stat.DropReason, item.Name), dropReason)
-		e.point(&result, invalidStat)
+		e.listReasons(&result, stat.Of(stat.DropReason, item.Name), dropReason)
+		e.addExamples(&result, invalidStat)
 	default:
 		result.Message = "no row of an earlier load is lost"
 		return result
@@ -53,7 +53,7 @@ func decimalMarks(_ Rule, e evidence, item ItemShape) Result {
 		result = Result{Status: Fail, Observed: figure.Number(e.Stats.Get(assumed)), Expected: "none", Value: new(e.Stats.Get(assumed))}
 		result.Message = fmt.Sprintf("%s.%s has values such as %q, so %q could be misread; say how with format, such as \"1.234,56\"",
 			item.Name, field, prose.OneLine(e.Notes[commas]), prose.OneLine(e.Notes[assumed]))
-		e.point(&result, assumed)
+		e.addExamples(&result, assumed)
 		// A few commas among many points are slips of the pen.
 		if e.Stats.of(stat.ShowsPoint, item.Name, field) <= 10*e.Stats.Get(commas) {
 			break
@@ -75,7 +75,8 @@ func hiddenSecrets(_ Rule, e evidence, item ItemShape) Result {
 			status, advice = Fail, "if it is a secret, pass it in a variable that is listed under secrets; if not, rename the variable or parameter"
 		}
 		held := fmt.Sprintf("%s of %s.%s held the secret ${%s}", figure.Counted(found.Value, "value"), item.Name, field, name)
-		if result.Details = append(result.Details, held); result.Status != Fail && result.Status != status {
+		result.Details = append(result.Details, held)
+		if result.Status != Fail && result.Status != status {
 			result.Status, result.Observed, result.Expected, result.Value = status, figure.Number(found.Value), "none", &found.Value
 			result.Message = held + ", and that name is stored in its place; " + advice
 		}

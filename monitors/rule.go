@@ -92,12 +92,13 @@ func (r Rule) compile(shape Shape) (judge, error) {
 		r.checkStat(shape, &problems)
 		return r.judgeStat, problems.Err()
 	default:
-		names := make([]string, len(defaults))
-		for i, builtin := range defaults {
-			if names[i] = builtin.name; builtin.name == r.Name {
+		var names []string
+		for _, builtin := range defaults {
+			if builtin.name == r.Name {
 				builtin.check(r, &problems)
 				return builtin.with(r), problems.Err()
 			}
+			names = append(names, builtin.name)
 		}
 		problems.Add(nil, "monitor %q needs stat or expr, or the name of a default monitor to adjust%s", r.Name, problem.Suggest(r.Name, names))
 	}

@@ -181,17 +181,21 @@ func TestEveryStatIsKnownAndDocumented(t *testing.T) {
 }
 
 func TestEveryReasonOfTheCrawlerIsKnown(t *testing.T) {
-	top, _ := filepath.Glob("../crawler/*.go")
-	fetch, _ := filepath.Glob("../crawler/internal/fetch/*.go")
+	var paths []string
+	for _, folder := range []string{"crawler", "crawler/internal/fetch", "internal/crawl/*", "internal/crawl/*/*"} {
+		files, _ := filepath.Glob("../" + folder + "/*.go")
+		paths = append(paths, files...)
+	}
 	literal := regexp.MustCompile(`(?:Failure\{Reason: |\breason(?:, err)? :?= |filter\(t, |FilteredReason, )"([a-z_]+[a-z])"`)
 	found := 0
-	for _, path := range slices.Concat(top, fetch) {
+	for _, path := range paths {
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, match := range literal.FindAllStringSubmatch(string(source), -1) {
-			if found++; !slices.Contains(pageReasons, match[1]) && !strings.HasSuffix(path, "_test.go") {
+			found++
+			if !slices.Contains(pageReasons, match[1]) && !strings.HasSuffix(path, "_test.go") {
 				t.Errorf("%s counts the reason %s; add it to pageReasons and docs/monitors.md", path, match[1])
 			}
 		}

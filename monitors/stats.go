@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -53,15 +52,8 @@ func (s Stats) breakdown(name string) []stat.Entry {
 	return entries
 }
 
-func (s Stats) clone() Stats {
-	s.Numbers = maps.Clone(s.Numbers)
-	return s
-}
-
 // MarshalJSON implements json.Marshaler.
-func (s Stats) MarshalJSON() ([]byte, error) { return json.Marshal(s.flat()) }
-
-func (s Stats) flat() map[string]any {
+func (s Stats) MarshalJSON() ([]byte, error) {
 	flat := make(map[string]any, len(s.Numbers)+1)
 	for name, number := range s.Numbers {
 		flat[name] = number
@@ -69,7 +61,7 @@ func (s Stats) flat() map[string]any {
 	if s.FinishReason != "" {
 		flat[stat.FinishReason] = s.FinishReason
 	}
-	return flat
+	return json.Marshal(flat)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -2,20 +2,21 @@ package monitors
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
 )
 
-// look is what a monitor remembers between its looks at a running crawl.
-type look struct {
+// earlierLooks is what a monitor remembers between its looks at a running crawl.
+type earlierLooks struct {
 	before *Stats // the stats at the last look; nil at the first
 	held   bool   // some earlier look passed
 }
 
 type watcher struct {
 	monitor
-	look
+	earlierLooks
 	due time.Time
 }
 
@@ -53,13 +54,13 @@ func (s *Suite) Watch(ctx context.Context, snapshot func() Crawl) []Result {
 }
 
 func (w *watcher) inspect(crawl Crawl, shape Shape) (failures []Result) {
-	for _, result := range w.run(evidence{Crawl: crawl, shape: shape, running: &w.look}) {
+	for _, result := range w.run(evidence{Crawl: crawl, shape: shape, running: &w.earlierLooks}) {
 		w.held = w.held || result.Status == Pass
 		if result.Status == Fail {
 			failures = append(failures, result)
 		}
 	}
-	w.before = new(crawl.Stats.clone())
+	w.before = &Stats{Numbers: maps.Clone(crawl.Stats.Numbers)}
 	return failures
 }
 

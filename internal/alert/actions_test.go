@@ -111,7 +111,8 @@ func TestPagerDuty(t *testing.T) {
 		{outcome("pass", EventPass), "[crawlgate/forum/freshness]"},
 		{fresh, "[]"},
 	} {
-		if send(t, alert, step.notice, Delivered); fmt.Sprint(pager.Open()) != step.open {
+		send(t, alert, step.notice, Delivered)
+		if fmt.Sprint(pager.Open()) != step.open {
 			t.Errorf("after step %d, %v are open", i, pager.Open())
 		}
 	}
@@ -135,7 +136,8 @@ func TestWebhook(t *testing.T) {
 	bodies := make(chan []byte, 3)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if bodies <- body; len(bodies) == 1 || r.Header.Get("X-Key") != "k" || r.Header.Get("Content-Type") != "application/json" {
+		bodies <- body
+		if len(bodies) == 1 || r.Header.Get("X-Key") != "k" || r.Header.Get("Content-Type") != "application/json" {
 			w.WriteHeader(http.StatusBadGateway)
 		}
 	}))

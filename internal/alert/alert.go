@@ -59,8 +59,8 @@ func (f ActionFunc) Send(ctx context.Context, notice Notice) error { return f(ct
 type service interface {
 	send(context.Context, Notice) error
 	check() error
-	// unset names the empty setting that leaves nowhere to send to, if there is one.
-	unset() string
+	// emptySetting names the empty setting that leaves nowhere to send to, if there is one.
+	emptySetting() string
 	addSecrets(*secret.Set)
 }
 
@@ -95,7 +95,7 @@ type custom struct{ Action }
 
 func (c custom) send(ctx context.Context, notice Notice) error { return c.Send(ctx, notice) }
 func (custom) check() error                                    { return nil }
-func (custom) unset() string                                   { return "" }
+func (custom) emptySetting() string                            { return "" }
 func (custom) addSecrets(*secret.Set)                          {}
 
 // Check returns every mistake in the alerts' settings. It quotes no secret.
@@ -167,4 +167,11 @@ func addSecretURL(secrets *secret.Set, name, address string) {
 // addEncoded registers a credential as HTTP and SMTP carry it.
 func addEncoded(secrets *secret.Set, name, credential string) {
 	secrets.Add(name, base64.StdEncoding.EncodeToString([]byte(credential)))
+}
+
+func ifEmpty(value, name string) string {
+	if value == "" {
+		return name
+	}
+	return ""
 }

@@ -29,7 +29,7 @@ func (c command) send(ctx context.Context, notice Notice) error {
 			return Permanent(err)
 		}
 	}
-	var output tail
+	var output outputTail
 	process := exec.CommandContext(ctx, c.arguments[0], c.arguments[1:]...)
 	process.Dir, process.Stdin, process.Stdout, process.Stderr = c.dir, bytes.NewReader(input), &output, &output
 	process.WaitDelay = 500 * time.Millisecond // a child that it left running may hold the pipes
@@ -53,13 +53,13 @@ func (c command) send(ctx context.Context, notice Notice) error {
 	return nil
 }
 
-// tail keeps the end of a program's output.
-type tail struct {
+// outputTail keeps the end of a program's output.
+type outputTail struct {
 	kept []byte
 	cut  bool
 }
 
-func (t *tail) Write(data []byte) (int, error) {
+func (t *outputTail) Write(data []byte) (int, error) {
 	const size = 8 << 10
 	t.kept = append(t.kept, data...)
 	if extra := len(t.kept) - size; extra > 0 {
@@ -69,7 +69,7 @@ func (t *tail) Write(data []byte) (int, error) {
 }
 
 // lastLine returns only a whole line, since half a secret could not be found and hidden.
-func (t *tail) lastLine() string {
+func (t *outputTail) lastLine() string {
 	text := strings.TrimSpace(string(t.kept))
 	start := strings.LastIndex(text, "\n") + 1
 	if text == "" || start == 0 && t.cut {
@@ -80,7 +80,7 @@ func (t *tail) lastLine() string {
 
 func (command) check() error { return nil }
 
-func (c command) unset() string {
+func (c command) emptySetting() string {
 	if len(c.arguments) == 0 {
 		return "command"
 	}

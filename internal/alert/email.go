@@ -207,7 +207,7 @@ func (e *Email) check() error {
 	}
 	if _, err := netmail.ParseAddress(e.From); e.From != "" && err != nil {
 		problems.Add(problem.Path{"from"}, "%q is not an e-mail address", e.From)
-	} else if e.From == "" && e.unset() == "" {
+	} else if e.From == "" && e.emptySetting() == "" {
 		problems.Add(nil, "email needs from, the sender's address")
 	}
 	if strings.ContainsAny(e.Host, ":/@ ") && net.ParseIP(e.Host) == nil {
@@ -225,7 +225,7 @@ func (e *Email) check() error {
 	return problems.Err()
 }
 
-func (e *Email) unset() string {
+func (e *Email) emptySetting() string {
 	return cmp.Or(ifEmpty(strings.Join(e.To, ""), "to"), ifEmpty(e.Host, "host"))
 }
 

@@ -76,7 +76,7 @@ func (a Alert) deliver(ctx context.Context, notice Notice, delivery *Delivery) {
 		return
 	}
 	r := routes[0]
-	if setting := r.unset(); setting != "" {
+	if setting := r.emptySetting(); setting != "" {
 		delivery.Status, delivery.Error = Skipped, setting+" is empty"
 		return
 	}
@@ -85,7 +85,7 @@ func (a Alert) deliver(ctx context.Context, notice Notice, delivery *Delivery) {
 		r.retries = *a.Retries
 	}
 	var err error
-	if delivery.Attempts, err = r.persist(ctx, notice); err == nil {
+	if delivery.Attempts, err = r.sendWithRetries(ctx, notice); err == nil {
 		delivery.Status = Delivered
 		return
 	}
@@ -97,8 +97,8 @@ func (a Alert) deliver(ctx context.Context, notice Notice, delivery *Delivery) {
 	delivery.Status, delivery.Error = Failed, prose.ClipWords(longestError, prose.OneLine(secrets.Hide(err.Error())))
 }
 
-// persist sends until it succeeds, or trying again is of no use or not allowed.
-func (r route) persist(ctx context.Context, notice Notice) (attempts int, err error) {
+// sendWithRetries sends until it succeeds, or trying again is of no use or not allowed.
+func (r route) sendWithRetries(ctx context.Context, notice Notice) (attempts int, err error) {
 	var waited time.Duration
 	for attempts = 1; ; attempts++ {
 		err = r.attempt(ctx, notice)

@@ -121,6 +121,6 @@ func (p *PagerDuty) check() error {
 	return problems.Err()
 }
 
-func (p *PagerDuty) unset() string { return ifEmpty(p.RoutingKey, "routing_key") }
+func (p *PagerDuty) emptySetting() string { return ifEmpty(p.RoutingKey, "routing_key") }
 
 func (p *PagerDuty) addSecrets(secrets *secret.Set) { secrets.Add("routing_key", p.RoutingKey) }

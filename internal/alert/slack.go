@@ -143,7 +143,7 @@ func (s *Slack) check() error {
 	return problems.Err()
 }
 
-func (s *Slack) unset() string {
+func (s *Slack) emptySetting() string {
 	if s.Channel != "" {
 		return ifEmpty(s.Webhook+s.Token, "token")
 	}

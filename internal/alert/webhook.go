@@ -57,14 +57,7 @@ func (w *Webhook) check() error {
 	return problems.Err()
 }
 
-func (w *Webhook) unset() string { return ifEmpty(w.URL, "url") }
-
-func ifEmpty(value, name string) string {
-	if value == "" {
-		return name
-	}
-	return ""
-}
+func (w *Webhook) emptySetting() string { return ifEmpty(w.URL, "url") }
 
 func (w *Webhook) addSecrets(secrets *secret.Set) {
 	addSecretURL(secrets, "webhook", w.URL)

@@ -53,7 +53,7 @@ type page struct {
 	LastLoad, LastPassing        *Run
 	Steps                        []Stage // all six; one that has not run has no status
 	Problems, MoreProblems       []verdict.Result
-	Notices                      []notice
+	Remarks                      []remark
 	Funnels                      []funnel
 	Gates                        []gate
 	RejectRows                   []RejectGroup
@@ -75,7 +75,7 @@ type gate struct {
 func newPage(run Run, history History) page {
 	p := page{
 		Run: run, Headline: run.headline(), Consequence: run.consequence(), Tally: tally(run.Results), Seconds: run.seconds(),
-		LastPassing: history.LastPassing, Notices: run.notices(), Funnels: run.funnels(),
+		LastPassing: history.LastPassing, Remarks: run.remarks(), Funnels: run.funnels(),
 		Gates: gates(run.Results), Trends: trends(run, history.Earlier),
 		RejectRows: run.Rejects[:min(len(run.Rejects), shownGroups)], MoreRejects: max(len(run.Rejects)-shownGroups, 0),
 	}

@@ -71,16 +71,12 @@ func bound(value *string) string {
 	return prose.Clip(24, cellText(value))
 }
 
-func tallest(bins []quality.Bin) (most int64) {
+// sparkline leaves only an empty bin blank.
+func sparkline(bins []quality.Bin) string {
+	levels, most := []rune(" ▁▂▃▄▅▆▇█"), int64(1)
 	for _, bin := range bins {
 		most = max(most, bin.Count)
 	}
-	return most
-}
-
-// sparkline leaves only an empty bin blank.
-func sparkline(bins []quality.Bin) string {
-	levels, most := []rune(" ▁▂▃▄▅▆▇█"), max(tallest(bins), 1)
 	var line []rune
 	for _, bin := range bins {
 		line = append(line, levels[(bin.Count*8+most-1)/most])

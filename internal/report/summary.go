@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -30,17 +31,12 @@ func (p palette) paint(code, text string) string {
 
 func (p palette) bold(text string) string { return p.paint("1", text) }
 
+const green, yellow, red, faint = "1;32", "1;33", "1;31", "2"
+
+var statusColors = map[Status]string{Pass: green, Warn: yellow, Interrupted: yellow, Fail: red, Error: red}
+
 func (p palette) status(status Status, text string) string {
-	switch status {
-	case Pass:
-		return p.paint("1;32", text)
-	case Warn, Interrupted:
-		return p.paint("1;33", text)
-	case Fail, Error:
-		return p.paint("1;31", text)
-	default:
-		return p.paint("2", text)
-	}
+	return p.paint(cmp.Or(statusColors[status], faint), text)
 }
 
 func (p palette) tag(status Status) string {
@@ -64,8 +60,8 @@ func Summary(w io.Writer, run Run, dir string, color bool) {
 	if len(run.Results) > 0 {
 		facts = append(facts, []string{"results", tally(run.Results)})
 	}
-	for _, notice := range run.notices() {
-		facts = append(facts, []string{notice.Label, notice.Text})
+	for _, remark := range run.remarks() {
+		facts = append(facts, []string{remark.Label, remark.Text})
 	}
 	if dir != "" {
 		facts = append(facts, []string{"report", filepath.Join(dir, HTMLFile)})

@@ -173,7 +173,7 @@ var placeholderForm = regexp.MustCompile(`\$\{[^${}]+\}`)
 // placeholdersIn returns matches that change nothing, so that a text may be hidden twice.
 func (s *Set) placeholdersIn(text string) (found []match) {
 	for _, at := range placeholderForm.FindAllStringIndex(text, -1) {
-		if written := text[at[0]:at[1]]; s.PlaceholderIn(written) != "" {
+		if written := text[at[0]:at[1]]; s.placeholderIn(written) != "" {
 			found = append(found, match{at[0], at[1], written})
 		}
 	}
@@ -264,8 +264,8 @@ func (s *secret) placeholderFor(found string) string {
 	return s.spellings[max(at, 0)].placeholder
 }
 
-// PlaceholderIn returns the placeholder of a secret that has been hidden in text, or "".
-func (s *Set) PlaceholderIn(text string) string {
+// placeholderIn returns the placeholder of a secret that has been hidden in text, or "".
+func (s *Set) placeholderIn(text string) string {
 	if s == nil || !strings.Contains(text, "${") {
 		return ""
 	}
@@ -279,7 +279,7 @@ func (s *Set) PlaceholderIn(text string) string {
 
 // AppendNamesIn adds the names of the secrets that have been hidden in text, each once.
 func (s *Set) AppendNamesIn(names []string, text string) []string {
-	if s.PlaceholderIn(text) == "" {
+	if s.placeholderIn(text) == "" {
 		return names
 	}
 	for _, found := range s.placeholdersIn(text) {

@@ -95,7 +95,7 @@ func TestEverySpellingIsHidden(t *testing.T) {
 			text = respell(random, text)
 		}
 		for _, hide := range []func(string) string{set.Hide, set.HideInData, set.HideInDataURL, set.HideInRequest} {
-			if got := hide("a%20b &lt; " + text + " \\n."); got != "a%20b &lt; "+set.PlaceholderIn(got)+" \\n." {
+			if got := hide("a%20b &lt; " + text + " \\n."); got != "a%20b &lt; "+set.placeholderIn(got)+" \\n." {
 				t.Fatalf("%q, spelt %q, was hidden as %q", value, text, got)
 			}
 		}
@@ -200,7 +200,7 @@ func TestVariantsAreHidden(t *testing.T) {
 	set.Add("WORD", "пароль-один")
 	set.Add("NAME", "Summer-Sale-2026")
 	for _, text := range []string{"zq8kt3vw9xmp4rl7", "ZQ8KT3VW9XMP4RL7", "cl%E9%2Fsecr%E8te+9", "%EF%E0%F0%EE%EB%FC-%EE%E4%E8%ED"} {
-		if hidden := set.HideInRequest(text); hidden != set.PlaceholderIn(hidden) || set.Reveal(hidden) != text {
+		if hidden := set.HideInRequest(text); hidden != set.placeholderIn(hidden) || set.Reveal(hidden) != text {
 			t.Errorf("%s was hidden as %s and revealed as %s", text, hidden, set.Reveal(hidden))
 		}
 	}
@@ -217,7 +217,8 @@ func TestSecretsInBodies(t *testing.T) {
 		`{"key": "kitchen-appliances", "token": "USDT", "pageToken": "CAoQAA1234567"}`: "", "secret=0&sort_key=a1b2c3d4e5f6": "",
 	} {
 		var got string
-		if EachInBody(body, func(name, value string) { got += name + " " + value }); got != want {
+		EachInBody(body, func(name, value string) { got += name + " " + value })
+		if got != want {
 			t.Errorf("%s gave %q", body, got)
 		}
 	}

@@ -96,9 +96,9 @@ var adviceWords = map[Advice]string{
 	Accept:      "if the site really shrank, pass this run with `crawlgate accept`",
 }
 
-// Advised returns r with the advice, and with its words as Next. NoAdvice clears both.
+// Advised returns r with the advice, and with its words as Next. NoAdvice clears them.
 func Advised(r Result, advice Advice) Result {
-	r.Advice, r.Next = advice, adviceWords[advice]
+	r.Advice, r.Next, r.Page = advice, adviceWords[advice], ""
 	return r
 }
 
