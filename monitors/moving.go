@@ -10,8 +10,10 @@ type Kind = verdict.Kind
 
 // Names whose users are moving to the packages verdict and alert.
 const (
-	KindFault, KindReplacement = verdict.KindFault, verdict.KindReplacement
-	Delivered, Failed          = alert.Delivered, alert.Failed
+	KindFault       = verdict.KindFault
+	KindReplacement = verdict.KindReplacement
+	Delivered       = alert.Delivered
+	Failed          = alert.Failed
 )
 
 // CheckAlerts is [alert.Check].

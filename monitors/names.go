@@ -23,9 +23,14 @@ type (
 
 // The statuses and the severities.
 const (
-	Pass, Warn, Fail, Skip = verdict.Pass, verdict.Warn, verdict.Fail, verdict.Skip
+	Pass = verdict.Pass
+	Warn = verdict.Warn
+	Fail = verdict.Fail
+	Skip = verdict.Skip
 
-	SeverityFail, SeverityWarn, SeverityOff = verdict.SeverityFail, verdict.SeverityWarn, verdict.SeverityOff
+	SeverityFail = verdict.SeverityFail
+	SeverityWarn = verdict.SeverityWarn
+	SeverityOff  = verdict.SeverityOff
 )
 
 // Worst returns Fail if any result failed, else Warn if any warned, else Pass.
@@ -56,7 +61,12 @@ type (
 )
 
 // The events. A run that passes or warns after a failed one is also a recovery.
-const EventFail, EventWarn, EventRecover, EventPass = alert.EventFail, alert.EventWarn, alert.EventRecover, alert.EventPass
+const (
+	EventFail    = alert.EventFail
+	EventWarn    = alert.EventWarn
+	EventRecover = alert.EventRecover
+	EventPass    = alert.EventPass
+)
 
 // Notify sends the notice through each alert that asks for one of its events, and returns what became of those.
 func Notify(ctx context.Context, alerts []Alert, notice Notice) []Delivery {
