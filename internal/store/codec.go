@@ -24,7 +24,7 @@ import (
 const microsField = "_micros"
 
 // encodeItem adds an item's fields to the document that has been begun.
-func (r *Run) encodeItem(b *builder, t *items.Type, item crawler.Item) {
+func (j Journal) encodeItem(b *builder, t *items.Type, item crawler.Item) {
 	var micros []byte
 	for i, field := range t.Fields {
 		b.buffer = appendValue(b.buffer, field.Name, field.Kind, field.List, item.Row[i], &micros)
@@ -34,8 +34,8 @@ func (r *Run) encodeItem(b *builder, t *items.Type, item crawler.Item) {
 			b.text(extra.Name, *extra.Text)
 		}
 	}
-	b.text("_pipeline", r.pipeline)
-	b.text("_run", r.ID)
+	b.text("_pipeline", j.db.pipeline)
+	b.text("_run", j.ID)
 	b.text("_url", item.URL)
 	b.bytes("_page", item.Page[:])
 	if strings.Trim(string(micros), "\x00") != "" {
@@ -102,7 +102,8 @@ func decimal128(canonical string) (high, low uint64) {
 		number, _ := bson.ParseDecimal128(canonical) // a decimal has no more digits than this holds
 		return number.GetBytes()
 	}
-	if high = uint64(exponentBias-len(fraction)) << exponentShift; canonical[0] == '-' {
+	high = uint64(exponentBias-len(fraction)) << exponentShift
+	if canonical[0] == '-' {
 		high |= 1 << 63
 	}
 	return high, low
@@ -142,7 +143,8 @@ func (d *decoder) decode(raw bson.Raw) (items.Row, error) {
 	d.elements = d.elements[:0]
 	for list, next := []byte(raw[4:len(raw)-1]), 0; len(list) > 0; {
 		name, value, rest, ok := cutElement(list)
-		if list = rest; !ok {
+		list = rest
+		if !ok {
 			return nil, d.refuse(raw, errMalformed)
 		}
 		if len(name) == 0 || name[0] == '_' {

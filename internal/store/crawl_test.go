@@ -38,8 +38,8 @@ func tree(t *testing.T, heading func(page int) string) crawler.Spider {
 }
 
 func crawlInto(ctx context.Context, t *testing.T, run *Run, spider crawler.Spider) (summary crawler.Summary, numbers []int64) {
-	summary = must(must(crawler.New(spider)).Start(ctx, crawler.Job{Journal: run}).Finish())
-	check(t, run.Rows(t.Context(), spider.Items[0], nil, func(row items.Row) error { numbers = append(numbers, row[0].Int()); return nil }))
+	summary = must(must(crawler.New(spider)).Start(ctx, crawler.Job{Journal: run.Journal()}).Finish())
+	check(t, run.Source().Rows(t.Context(), spider.Items[0], nil, func(row items.Row) error { numbers = append(numbers, row[0].Int()); return nil }))
 	slices.Sort(numbers)
 	return summary, numbers
 }
@@ -82,7 +82,8 @@ func testResume(t *testing.T, s *Store) {
 		ctx, cancel := context.WithCancel(t.Context())
 		interrupt.Store(&cancel)
 		summary, got := crawlInto(ctx, t, run, spider)
-		if cancel(); summary.FinishReason == stat.Interrupted && tries < 100 {
+		cancel()
+		if summary.FinishReason == stat.Interrupted && tries < 100 {
 			continue
 		}
 		for _, stats := range []map[string]float64{whole.Stats, summary.Stats} {
@@ -126,18 +127,20 @@ func testConflicts(t *testing.T, s *Store) {
 		}
 		run := newRun(t, s, fmt.Sprint("conflicts-", try))
 		for range 2 { // deciding again changes nothing
-			stats := must(must(crawler.New(spider)).Start(t.Context(), crawler.Job{Journal: run}).Finish()).Stats
+			stats := must(must(crawler.New(spider)).Start(t.Context(), crawler.Job{Journal: run.Journal()}).Finish()).Stats
 			outcome, blank := fmt.Sprint(stats[stat.Conflicts], stats[stat.Repeats]), 0.0
-			check(t, run.Rows(t.Context(), crawler.EvolvedType(kind, stats), nil, func(row items.Row) error {
+			check(t, run.Source().Rows(t.Context(), crawler.EvolvedType(kind, stats), nil, func(row items.Row) error {
 				if row[1].IsNull() {
 					blank++
 				}
-				if outcome += row[0].String() + row[1].String(); !row[1].Equal(row[2]) {
+				outcome += row[0].String() + row[1].String()
+				if !row[1].Equal(row[2]) {
 					return fmt.Errorf("the row %v has the evolved column of another", row)
 				}
 				return nil
 			}))
-			if outcomes[outcome] = true; stats[stat.Conflicts] == 0 || stats[stat.Of(stat.FieldMissing, "paints", "colour")] != blank {
+			outcomes[outcome] = true
+			if stats[stat.Conflicts] == 0 || stats[stat.Of(stat.FieldMissing, "paints", "colour")] != blank {
 				t.Errorf("%v rows have no colour: %v", blank, stats)
 			}
 		}

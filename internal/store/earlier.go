@@ -10,36 +10,31 @@ import (
 
 // earlier implements crawler.Earlier.
 type earlier struct {
-	*Run
-	later *Run
+	run   Journal
+	later *runTables
 }
 
-// LastLoad returns the run that was loaded last, as this one sees it, or nil if there is no other.
-func (r *Run) LastLoad(ctx context.Context) (crawler.Earlier, error) {
-	last, _, err := r.LastLoaded(ctx)
-	if last == nil || last.key == r.key {
-		return nil, err
-	}
-	return earlier{last, r}, err
+func (e earlier) Records(ctx context.Context, visit func(crawler.Record) error) error {
+	return e.run.Records(ctx, visit)
 }
 
 func (e earlier) Requests(ctx context.Context, ids []crawler.ID, visit func(crawler.Request) error) error {
 	full := make([]string, len(ids))
 	for i, id := range ids {
-		full[i] = e.prefix() + id.String()
+		full[i] = e.run.prefix() + id.String()
 	}
-	return e.get(ctx, requestsTable, full, func(raw bson.Raw) error { return e.visitRequest(raw, visit) })
+	return e.run.db.get(ctx, requestsTable, full, func(raw bson.Raw) error { return e.run.visitRequest(raw, visit) })
 }
 
 func (e earlier) Unvisited(ctx context.Context, visit func(crawler.Request) error) error {
-	_, err := e.notDoneIn(ctx, e.later, visit)
+	_, err := e.run.notDoneIn(ctx, e.later, visit)
 	return err
 }
 
 func (e earlier) Gone(ctx context.Context, item string, suspect func(id string, page crawler.ID) bool, visit func(id string, page crawler.ID)) error {
 	pages := map[string]crawler.ID{} // of the batch
-	return e.inBatches(ctx, table{name: item}, span{prefix: e.prefix(), fields: []string{"_page"}}, func(raw bson.Raw) (string, bool) {
-		id, page := e.idWithin(raw), pageOf(raw)
+	return e.run.db.inBatches(ctx, table{name: item}, span{prefix: e.run.prefix(), fields: []string{"_page"}}, func(raw bson.Raw) (string, bool) {
+		id, page := e.run.idWithin(raw), pageOf(raw)
 		picked := suspect(id, page)
 		if picked {
 			pages[id] = page
@@ -47,7 +42,7 @@ func (e earlier) Gone(ctx context.Context, item string, suspect func(id string, 
 		return id, picked
 	}, func(ids []string) error {
 		defer clear(pages)
-		err := e.get(ctx, table{name: item}, prefixed(e.later.prefix(), ids), func(raw bson.Raw) error { delete(pages, e.later.idWithin(raw)); return nil })
+		err := e.run.db.get(ctx, table{name: item}, prefixed(e.later.prefix(), ids), func(raw bson.Raw) error { delete(pages, e.later.idWithin(raw)); return nil })
 		for _, id := range ids {
 			if page, gone := pages[id]; gone {
 				visit(id, page)

@@ -9,7 +9,7 @@ import (
 // fenced is a backend as a run's owner sees it: nothing is written once the lease is lost.
 type fenced struct {
 	backend
-	lease *lease
+	lease *Lease
 }
 
 func (f fenced) insert(ctx context.Context, t table, documents []document) ([]int, error) {

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -12,25 +10,25 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-func (r *Run) itemDocuments(t *items.Type, batch []crawler.Item) []document {
+func (j Journal) itemDocuments(t *items.Type, batch []crawler.Item) []document {
 	b := builder{documents: make([]document, 0, len(batch))}
 	for _, item := range batch {
-		b.begin(r.prefix() + item.ID)
-		r.encodeItem(&b, t, item)
+		b.begin(j.prefix() + item.ID)
+		j.encodeItem(&b, t, item)
 		b.end()
 	}
 	return b.documents
 }
 
 // ReplaceItems implements crawler.Journal.
-func (r *Run) ReplaceItems(ctx context.Context, t *items.Type, batch []crawler.Item) error {
-	return r.put(ctx, table{name: t.Name}, r.itemDocuments(t, batch)...)
+func (j Journal) ReplaceItems(ctx context.Context, t *items.Type, batch []crawler.Item) error {
+	return j.db.put(ctx, table{name: t.Name}, j.itemDocuments(t, batch)...)
 }
 
 // AddItems implements crawler.Journal.
-func (r *Run) AddItems(ctx context.Context, t *items.Type, batch []crawler.Item) (map[int]crawler.Item, error) {
-	documents := r.itemDocuments(t, batch)
-	taken, err := r.insert(ctx, table{name: t.Name}, documents...)
+func (j Journal) AddItems(ctx context.Context, t *items.Type, batch []crawler.Item) (map[int]crawler.Item, error) {
+	documents := j.itemDocuments(t, batch)
+	taken, err := j.db.insert(ctx, table{name: t.Name}, documents...)
 	if len(taken) == 0 || err != nil {
 		return nil, err
 	}
@@ -40,7 +38,7 @@ func (r *Run) AddItems(ctx context.Context, t *items.Type, batch []crawler.Item)
 	}
 	holders := make(map[int]crawler.Item, len(taken))
 	d := newDecoder(t)
-	return holders, r.get(ctx, table{name: t.Name}, ids, func(raw bson.Raw) (err error) {
+	return holders, j.db.get(ctx, table{name: t.Name}, ids, func(raw bson.Raw) (err error) {
 		at := position[textOf(raw, "_id")]
 		holders[at], err = d.item(batch[at].ID, raw)
 		return err
@@ -53,8 +51,8 @@ func pageOf(item bson.Raw) (id crawler.ID) {
 }
 
 // RemoveItems implements crawler.Journal.
-func (r *Run) RemoveItems(ctx context.Context, t *items.Type, ids []string) error {
-	return r.remove(ctx, table{name: t.Name}, prefixed(r.prefix(), ids))
+func (j Journal) RemoveItems(ctx context.Context, t *items.Type, ids []string) error {
+	return j.db.remove(ctx, table{name: t.Name}, prefixed(j.prefix(), ids))
 }
 
 func prefixed(prefix string, ids []string) []string {
@@ -65,37 +63,11 @@ func prefixed(prefix string, ids []string) []string {
 	return full
 }
 
-// Rows implements export.Source.
-func (r *Run) Rows(ctx context.Context, t *items.Type, only []string, visit func(items.Row) error) error {
-	// The microseconds of a time can be placed only with every other time at hand.
-	if slices.ContainsFunc(only, func(name string) bool { return t.Fields[t.Index(name)].Kind == items.DateTime }) {
-		only = nil
-	}
-	d := newDecoder(t)
-	return r.scan(ctx, table{name: t.Name}, span{prefix: r.prefix(), fields: only}, func(raw bson.Raw) error {
-		row, err := d.decode(raw)
-		if err != nil {
-			return err
-		}
-		return visit(row)
-	})
-}
-
-// Count implements export.Source.
-func (r *Run) Count(ctx context.Context, t *items.Type) (int64, error) {
-	n, err := r.backend.count(ctx, table{name: t.Name}, r.prefix())
-	if err != nil {
-		return 0, failed("read", err)
-	}
-	strays, err := r.backend.strays(ctx, table{name: t.Name}, r.pipeline, r.ID)
-	return n + strays, failed("read", err)
-}
-
 // Repair implements crawler.Journal.
-func (r *Run) Repair(ctx context.Context, stored map[string]int64) (bool, error) {
+func (j Journal) Repair(ctx context.Context, stored map[string]int64) (bool, error) {
 	whole := true
 	for name, expected := range stored {
-		n, err := r.backend.count(ctx, table{name: name}, r.prefix())
+		n, err := j.db.backend.count(ctx, table{name: name}, j.prefix())
 		if err != nil {
 			return false, failed("read", err)
 		}
@@ -105,13 +77,13 @@ func (r *Run) Repair(ctx context.Context, stored map[string]int64) (bool, error)
 		return false, nil
 	}
 	surplus := map[crawler.ID]int64{} // of each page's items in the store over those in its Record
-	owners := span{prefix: r.prefix(), fields: []string{"_page"}}
+	owners := span{prefix: j.prefix(), fields: []string{"_page"}}
 	for name := range stored {
-		if err := r.scan(ctx, table{name: name}, owners, func(raw bson.Raw) error { surplus[pageOf(raw)]++; return nil }); err != nil {
+		if err := j.db.scan(ctx, table{name: name}, owners, func(raw bson.Raw) error { surplus[pageOf(raw)]++; return nil }); err != nil {
 			return false, err
 		}
 	}
-	err := r.Reopen(ctx, func(record crawler.Record) bool {
+	err := j.Reopen(ctx, func(record crawler.Record) bool {
 		if surplus[record.ID] != record.Stats[stat.Scraped] {
 			return true
 		}
@@ -120,13 +92,8 @@ func (r *Run) Repair(ctx context.Context, stored map[string]int64) (bool, error)
 	})
 	for name := range stored {
 		if err == nil {
-			err = r.removeWhere(ctx, table{name: name}, owners, func(raw bson.Raw) bool { return surplus[pageOf(raw)] > 0 })
+			err = j.db.removeWhere(ctx, table{name: name}, owners, func(raw bson.Raw) bool { return surplus[pageOf(raw)] > 0 })
 		}
 	}
 	return true, err
-}
-
-// idWithin returns a document's ID without its run's prefix.
-func (r *Run) idWithin(raw bson.Raw) string {
-	return strings.TrimPrefix(textOf(raw, "_id"), r.prefix())
 }

@@ -66,7 +66,7 @@ func (r *Run) ownedBy(encodedOwner string) document {
 
 // InUse reports whether a live process owns the run.
 func (r *Run) InUse(ctx context.Context) (bool, error) {
-	held, err := r.one(ctx, runsTable, r.nameID())
+	held, err := r.db.one(ctx, runsTable, r.nameID())
 	return ownerOf(held).alive(), err
 }
 
@@ -79,10 +79,10 @@ func ownerOf(held bson.Raw) (o owner) {
 // ErrTakenOver is what an owner gets, from every write, once its lease is lost.
 var ErrTakenOver = errors.New("another process took this run over while this one was stopped or cut off; the run is left to it")
 
-// Own makes this process the run's only owner, until release is called. If another process
+// Own makes this process the run's only owner, until the lease is released. If another process
 // takes the run over, the context that Own returns ends, and the run's writes fail.
-func (r *Run) Own(ctx context.Context) (owned context.Context, release func(), err error) {
-	held, err := r.one(ctx, runsTable, r.nameID())
+func (r *Run) Own(ctx context.Context) (owned context.Context, l *Lease, err error) {
+	held, err := r.db.one(ctx, runsTable, r.nameID())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,14 +91,13 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, release func(), e
 		return nil, nil, &OwnedError{r.ID, previous}
 	}
 	host, _ := os.Hostname() // it is only shown
-	l := &lease{run: *r, self: owner{Host: host, PID: os.Getpid(), Lock: filepath.Join(os.TempDir(), lockPrefix+rand.Text())}}
-	lock := flock.New(l.self.Lock, flock.SetPermissions(0o644))
-	if err := lock.Lock(); err != nil {
+	l = &Lease{run: r, backend: r.db.backend, self: owner{Host: host, PID: os.Getpid(), Lock: filepath.Join(os.TempDir(), lockPrefix+rand.Text())}}
+	l.lock = flock.New(l.self.Lock, flock.SetPermissions(0o644))
+	if err := l.lock.Lock(); err != nil {
 		return nil, nil, fmt.Errorf("lock a temporary file: %w", err)
 	}
-	unlock := func() { _, _ = os.Remove(l.self.Lock), lock.Close() } // a leftover file does no harm
 	if won, err := l.extend(ctx, held); !won {
-		unlock()
+		l.unlock()
 		if err == nil {
 			return r.Own(ctx) // another process came first: say which
 		}
@@ -108,52 +107,65 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, release func(), e
 		_ = os.Remove(previous.Lock) // it may be on another machine
 	}
 	owned, l.cancel = context.WithCancelCause(ctx)
-	r.Store = &Store{fenced{r.backend, l}, r.pipeline, l}
+	r.db.backend = fenced{l.backend, l}
 	// The lease outlasts an interrupt, as the owner still has its last writes to make.
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var renewer sync.WaitGroup
-	renewer.Go(func() { l.cancel(l.keep(renewing)) })
-	return owned, func() {
-		stop()
-		renewer.Wait()
-		r.Store = l.run.Store
-		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		if l.free(parting) {
-			unlock()
-		} else {
-			_ = lock.Close() // the file stays, to show the next process that this one is gone
-		}
-	}, nil
+	l.stopRenewing = stop
+	l.renewer.Go(func() { l.cancel(l.keepRenewed(renewing)) })
+	return owned, l, nil
 }
 
-// Hold makes sure that this process still owns the run. It goes just before each write outside the store.
-func (r *Run) Hold(ctx context.Context) error { return failed("write to", r.lease.hold(ctx)) }
-
-// TakenOver reports whether this process has found that it lost the run. It does not ask the store.
-func (r *Run) TakenOver() bool { return r.lease != nil && r.lease.lost.Load() }
-
-// lease is one process's hold on a run. It is safe for concurrent use.
-type lease struct {
-	run     Run // without the fence
+// Lease is one process's hold on a run. It is safe for concurrent use.
+type Lease struct {
+	run     *Run
+	backend backend // without the fence
+	lock    *flock.Flock
 	self    owner
 	cancel  context.CancelCauseFunc
 	renewed atomic.Pointer[time.Time]
 	lost    atomic.Bool
+
+	renewer      sync.WaitGroup
+	stopRenewing context.CancelFunc
 }
 
+// Hold makes sure that this process still owns the run. It goes just before each write outside the store.
+func (l *Lease) Hold(ctx context.Context) error { return failed("write to", l.hold(ctx)) }
+
+// TakenOver reports whether this process has found that it lost the run. It does not ask the store.
+func (l *Lease) TakenOver() bool { return l != nil && l.lost.Load() }
+
+// Release frees the run. A nil lease has nothing to free.
+func (l *Lease) Release() {
+	if l == nil {
+		return
+	}
+	l.stopRenewing()
+	l.renewer.Wait()
+	l.run.db.backend = l.backend
+	parting, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if l.free(parting) {
+		l.unlock()
+	} else {
+		_ = l.lock.Close() // the file stays, to show the next process that this one is gone
+	}
+}
+
+func (l *Lease) unlock() { _, _ = os.Remove(l.self.Lock), l.lock.Close() } // a leftover file does no harm
+
 // age takes the longer of two clocks, as the steady one stands still while a machine is suspended.
-func (l *lease) age() time.Duration {
+func (l *Lease) age() time.Duration {
 	renewed := *l.renewed.Load()
 	return max(time.Since(renewed), time.Since(renewed.Round(0)))
 }
 
 // extend writes a new lease, if the run's document is still held.
-func (l *lease) extend(ctx context.Context, held bson.Raw) (bool, error) {
+func (l *Lease) extend(ctx context.Context, held bson.Raw) (bool, error) {
 	now, self := time.Now(), l.self
 	self.Expires = now.Add(leaseLength)
 	encoded, _ := json.Marshal(self) // plain data
-	won, err := l.run.backend.swap(ctx, runsTable, held, l.run.ownedBy(string(encoded)))
+	won, err := l.backend.swap(ctx, runsTable, held, l.run.ownedBy(string(encoded)))
 	if won {
 		l.renewed.Store(&now)
 	}
@@ -161,8 +173,8 @@ func (l *lease) extend(ctx context.Context, held bson.Raw) (bool, error) {
 }
 
 // current returns the run's document, or ErrTakenOver if it no longer names this process.
-func (l *lease) current(ctx context.Context) (held bson.Raw, err error) {
-	err = l.run.backend.get(ctx, runsTable, []string{l.run.nameID()}, func(raw bson.Raw) error { held = slices.Clone(raw); return nil })
+func (l *Lease) current(ctx context.Context) (held bson.Raw, err error) {
+	err = l.backend.get(ctx, runsTable, []string{l.run.nameID()}, func(raw bson.Raw) error { held = slices.Clone(raw); return nil })
 	if err == nil && ownerOf(held).Lock != l.self.Lock {
 		l.lost.Store(true)
 		l.cancel(ErrTakenOver)
@@ -171,7 +183,7 @@ func (l *lease) current(ctx context.Context) (held bson.Raw, err error) {
 	return held, err
 }
 
-func (l *lease) hold(ctx context.Context) error {
+func (l *Lease) hold(ctx context.Context) error {
 	if l.lost.Load() {
 		return ErrTakenOver
 	}
@@ -189,14 +201,14 @@ func (l *lease) hold(ctx context.Context) error {
 	return nil
 }
 
-func (l *lease) free(ctx context.Context) (freed bool) {
+func (l *Lease) free(ctx context.Context) (freed bool) {
 	if held, err := l.current(ctx); err == nil {
-		freed, _ = l.run.backend.swap(ctx, runsTable, held, l.run.ownedBy("")) // the lease then ends by itself
+		freed, _ = l.backend.swap(ctx, runsTable, held, l.run.ownedBy("")) // the lease then ends by itself
 	}
 	return freed
 }
 
-func (l *lease) keep(ctx context.Context) error {
+func (l *Lease) keepRenewed(ctx context.Context) error {
 	ticker := time.NewTicker(leaseRenew)
 	defer ticker.Stop()
 	for {

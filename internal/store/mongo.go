@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlgate/crawlgate/internal/mongodb"
+	"github.com/crawlgate/crawlgate/internal/retry"
 )
 
 const (
@@ -44,16 +45,15 @@ func openMongo(ctx context.Context, uri string) (backend, error) {
 
 // try runs an operation that is safe to repeat, with a timeout, until it works or the outage has lasted too long.
 func try(ctx context.Context, operation func(context.Context) error) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	return retry.While(ctx, isOutage, func() error {
 		limited, cancel := context.WithTimeout(ctx, mongodb.OperationTimeout)
 		defer cancel()
-		err := operation(limited)
-		if _, noServer := errors.AsType[topology.ServerSelectionError](err); err != nil && !noServer && !mongo.IsNetworkError(err) && !isPassing(err) {
-			err = backoff.Permanent(err)
-		}
-		return struct{}{}, err
+		return operation(limited)
 	}, backoff.WithMaxElapsedTime(outageTolerance))
-	return err
+}
+
+func isOutage(err error) bool {
+	return errors.As(err, new(topology.ServerSelectionError)) || mongo.IsNetworkError(err) || isPassing(err)
 }
 
 // isPassing reports whether the server or a shard is changing its primary, or a collection was created or moved under a query.
@@ -204,7 +204,8 @@ func readAhead(ctx context.Context, visit func(bson.Raw) error, open func(contex
 	for chunk := range full {
 		for rest := chunk; len(rest) > 0 && err == nil; {
 			size := binary.LittleEndian.Uint32(rest)
-			if err, rest = visit(rest[:size]), rest[size:]; err != nil {
+			err, rest = visit(rest[:size]), rest[size:]
+			if err != nil {
 				cancel()
 			}
 		}

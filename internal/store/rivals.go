@@ -22,37 +22,37 @@ const (
 )
 
 // AddRivals implements crawler.Journal. A rival's first document stays.
-func (r *Run) AddRivals(ctx context.Context, t *items.Type, rivals []crawler.Item) error {
+func (j Journal) AddRivals(ctx context.Context, t *items.Type, rivals []crawler.Item) error {
 	var b builder
 	written := map[string]bool{}
 	for _, rival := range rivals {
-		id := fmt.Sprintf("%s%s/%x%x/%s", r.prefix(), t.Name, xxh3.HashString128(rival.ID).Bytes(), rival.Order, rival.Page)
+		id := fmt.Sprintf("%s%s/%x%x/%s", j.prefix(), t.Name, xxh3.HashString128(rival.ID).Bytes(), rival.Order, rival.Page)
 		if !written[id] {
 			written[id] = true
 			b.begin(id)
-			r.encodeItem(&b, t, rival)
+			j.encodeItem(&b, t, rival)
 			b.text("_key", rival.ID)
 			b.number("_format", rivalFormat)
 			b.end()
 		}
 	}
-	_, err := r.insert(ctx, rivalsTable, b.documents...)
+	_, err := j.db.insert(ctx, rivalsTable, b.documents...)
 	return err
 }
 
 // Rivals implements crawler.Journal.
-func (r *Run) Rivals(ctx context.Context, t *items.Type, visit func(rival, holder crawler.Item) error) error {
+func (j Journal) Rivals(ctx context.Context, t *items.Type, visit func(rival, holder crawler.Item) error) error {
 	d := newDecoder(t)
 	var batch []crawler.Item
 	size := 0
 	flush := func() error {
 		var ids []string
 		for _, rival := range batch {
-			ids = append(ids, r.prefix()+rival.ID)
+			ids = append(ids, j.prefix()+rival.ID)
 		}
 		holders := map[string]crawler.Item{}
-		err := r.get(ctx, table{name: t.Name}, slices.Compact(ids), func(raw bson.Raw) (err error) {
-			id := r.idWithin(raw)
+		err := j.db.get(ctx, table{name: t.Name}, slices.Compact(ids), func(raw bson.Raw) (err error) {
+			id := j.idWithin(raw)
 			holders[id], err = d.item(id, raw)
 			return err
 		})
@@ -64,7 +64,7 @@ func (r *Run) Rivals(ctx context.Context, t *items.Type, visit func(rival, holde
 		batch, size = nil, 0
 		return err
 	}
-	if err := r.scan(ctx, rivalsTable, span{prefix: r.prefix() + t.Name + "/"}, func(raw bson.Raw) error {
+	if err := j.db.scan(ctx, rivalsTable, span{prefix: j.prefix() + t.Name + "/"}, func(raw bson.Raw) error {
 		rival, err := d.item(textOf(raw, "_key"), raw)
 		batch, size = append(batch, rival), size+len(raw)
 		if err != nil || len(batch) < idBatch && size < rivalBatchBytes {

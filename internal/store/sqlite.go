@@ -15,6 +15,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/crawlgate/crawlgate/internal/retry"
 )
 
 const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=page_size(4096)&_pragma=wal_autocheckpoint(16000)&_pragma=synchronous(NORMAL)" +
@@ -47,12 +49,13 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 		setup = shrinkInSteps + setup
 	}
 	// The switch to WAL ignores busy_timeout, and two first runs may race for it.
-	if _, err = backoff.Retry(ctx, func() (sql.Result, error) {
-		result, err := db.ExecContext(ctx, setup)
-		if refusal, ok := errors.AsType[*sqlite.Error](err); err != nil && (!ok || refusal.Code()&0xff != sqlite3.SQLITE_BUSY) {
-			err = backoff.Permanent(err)
-		}
-		return result, err
+	isBusy := func(err error) bool {
+		refusal, ok := errors.AsType[*sqlite.Error](err)
+		return ok && refusal.Code()&0xff == sqlite3.SQLITE_BUSY
+	}
+	if err := retry.While(ctx, isBusy, func() error {
+		_, err := db.ExecContext(ctx, setup)
+		return err
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(outageTolerance)); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -22,11 +22,7 @@ const Format = 1
 const SQLitePrefix = "sqlite:"
 
 // Store is one pipeline's part of a database. It is safe for concurrent use.
-type Store struct {
-	backend  backend
-	pipeline string
-	lease    *lease // set only in the Store of a run that this process owns
-}
+type Store struct{ db tables }
 
 // CheckAddress says what is wrong with an address, without quoting it.
 func CheckAddress(address string) error {
@@ -52,7 +48,7 @@ func Open(ctx context.Context, address, pipeline string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	s := &Store{backend: opened, pipeline: pipeline}
+	s := &Store{tables{opened, pipeline}}
 	if err := s.checkFormat(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -60,22 +56,26 @@ func Open(ctx context.Context, address, pipeline string) (*Store, error) {
 }
 
 // Close closes the connection.
-func (s *Store) Close() error { return s.backend.close() }
+func (s *Store) Close() error { return s.db.backend.close() }
 
 // Shrink gives the space of what has been deleted back to the system.
-func (s *Store) Shrink(ctx context.Context) error { return failed("shrink", s.backend.shrink(ctx)) }
+func (s *Store) Shrink(ctx context.Context) error { return failed("shrink", s.db.backend.shrink(ctx)) }
 
 func (s *Store) checkFormat(ctx context.Context) error {
-	stored, err := s.one(ctx, formatTable, "format")
+	stored, err := s.db.one(ctx, formatTable, "format")
 	if err == nil && stored == nil {
-		_, err = s.insert(ctx, formatTable, textDocument("format", "version", strconv.Itoa(Format)))
+		_, err = s.db.insert(ctx, formatTable, textDocument("format", "version", strconv.Itoa(Format)))
 	} else if version := textOf(stored, "version"); err == nil && version != strconv.Itoa(Format) {
 		err = fmt.Errorf("the store has format %s, and this crawlgate reads format %d; upgrade crawlgate", version, Format)
 	}
 	return err
 }
 
-// The methods below put "the store" into errors, and keep batches within the backends' limits.
+// tables is one pipeline's access to a backend. It puts "the store" into errors, and keeps batches within the backends' limits.
+type tables struct {
+	backend  backend
+	pipeline string
+}
 
 func failed(doing string, err error) error {
 	if err == nil || errors.Is(err, errStop) {
@@ -87,7 +87,7 @@ func failed(doing string, err error) error {
 	return fmt.Errorf("%s the store: %w", doing, err)
 }
 
-// visitorError marks an error that is not the store's.
+// visitorError marks an error that is not the store'db.
 type visitorError struct{ error }
 
 func (e visitorError) Unwrap() error { return e.error }
@@ -101,23 +101,23 @@ func marking(visit func(bson.Raw) error) func(bson.Raw) error {
 	}
 }
 
-func (s *Store) insert(ctx context.Context, t table, documents ...document) (taken []int, err error) {
+func (db tables) insert(ctx context.Context, t table, documents ...document) (taken []int, err error) {
 	if len(documents) > 0 {
-		taken, err = s.backend.insert(ctx, t, documents)
+		taken, err = db.backend.insert(ctx, t, documents)
 	}
 	return taken, failed("write to", err)
 }
 
-func (s *Store) put(ctx context.Context, t table, documents ...document) error {
+func (db tables) put(ctx context.Context, t table, documents ...document) error {
 	if len(documents) == 0 {
 		return nil
 	}
-	return failed("write to", s.backend.put(ctx, t, documents))
+	return failed("write to", db.backend.put(ctx, t, documents))
 }
 
-func (s *Store) get(ctx context.Context, t table, ids []string, visit func(bson.Raw) error) error {
+func (db tables) get(ctx context.Context, t table, ids []string, visit func(bson.Raw) error) error {
 	for batch := range slices.Chunk(ids, idBatch) {
-		if err := s.backend.get(ctx, t, batch, marking(visit)); err != nil {
+		if err := db.backend.get(ctx, t, batch, marking(visit)); err != nil {
 			return failed("read", err)
 		}
 	}
@@ -125,18 +125,18 @@ func (s *Store) get(ctx context.Context, t table, ids []string, visit func(bson.
 }
 
 // one returns a copy of a document, or nil.
-func (s *Store) one(ctx context.Context, t table, id string) (found bson.Raw, err error) {
-	err = s.get(ctx, t, []string{id}, func(raw bson.Raw) error { found = slices.Clone(raw); return nil })
+func (db tables) one(ctx context.Context, t table, id string) (found bson.Raw, err error) {
+	err = db.get(ctx, t, []string{id}, func(raw bson.Raw) error { found = slices.Clone(raw); return nil })
 	return found, err
 }
 
-func (s *Store) scan(ctx context.Context, t table, r span, visit func(bson.Raw) error) error {
-	return failed("read", s.backend.scan(ctx, t, r, marking(visit)))
+func (db tables) scan(ctx context.Context, t table, r span, visit func(bson.Raw) error) error {
+	return failed("read", db.backend.scan(ctx, t, r, marking(visit)))
 }
 
-func (s *Store) remove(ctx context.Context, t table, ids []string) error {
+func (db tables) remove(ctx context.Context, t table, ids []string) error {
 	for batch := range slices.Chunk(ids, idBatch) {
-		if err := s.backend.remove(ctx, t, batch); err != nil {
+		if err := db.backend.remove(ctx, t, batch); err != nil {
 			return failed("delete from", err)
 		}
 	}
@@ -144,15 +144,15 @@ func (s *Store) remove(ctx context.Context, t table, ids []string) error {
 }
 
 // removeWhere deletes the documents of a span that doomed picks.
-func (s *Store) removeWhere(ctx context.Context, t table, r span, doomed func(bson.Raw) bool) error {
-	return s.inBatches(ctx, t, r, func(raw bson.Raw) (string, bool) { return textOf(raw, "_id"), doomed(raw) },
-		func(ids []string) error { return s.remove(ctx, t, ids) })
+func (db tables) removeWhere(ctx context.Context, t table, r span, doomed func(bson.Raw) bool) error {
+	return db.inBatches(ctx, t, r, func(raw bson.Raw) (string, bool) { return textOf(raw, "_id"), doomed(raw) },
+		func(ids []string) error { return db.remove(ctx, t, ids) })
 }
 
 // inBatches hands the IDs that pick makes of a span's documents to use, a batch at a time.
-func (s *Store) inBatches(ctx context.Context, t table, r span, pick func(bson.Raw) (string, bool), use func(ids []string) error) error {
+func (db tables) inBatches(ctx context.Context, t table, r span, pick func(bson.Raw) (string, bool), use func(ids []string) error) error {
 	var ids []string
-	if err := s.scan(ctx, t, r, func(raw bson.Raw) (err error) {
+	if err := db.scan(ctx, t, r, func(raw bson.Raw) (err error) {
 		if id, picked := pick(raw); picked {
 			ids = append(ids, id)
 		}

@@ -37,7 +37,7 @@ func TestStores(t *testing.T) {
 				t.Run(name, func(t *testing.T) { test(t, open(t, address, name)) })
 			}
 			s := open(t, address, "any")
-			check(t, s.put(t.Context(), formatTable, textDocument("format", "version", "2")))
+			check(t, s.db.put(t.Context(), formatTable, textDocument("format", "version", "2")))
 			if _, err := Open(t.Context(), address, "any"); err == nil || !strings.Contains(err.Error(), "upgrade crawlgate") {
 				t.Errorf("a newer format gave %v", err)
 			}
@@ -83,21 +83,22 @@ func testRoundTrip(t *testing.T, s *Store) {
 	kind, rows, run := itemtest.Type(), itemtest.Rows(7, 5000), newRun(t, s, "a")
 	backwards := itemsOf(1, rows)
 	slices.Reverse(backwards)
-	if taken := must(run.AddItems(t.Context(), kind, backwards)); len(taken) > 0 {
+	if taken := must(run.Journal().AddItems(t.Context(), kind, backwards)); len(taken) > 0 {
 		t.Fatalf("%d IDs were taken", len(taken))
 	}
-	must(newRun(t, s, "b").AddItems(t.Context(), kind, itemsOf(1, itemtest.Rows(8, 10))))
+	must(newRun(t, s, "b").Journal().AddItems(t.Context(), kind, itemsOf(1, itemtest.Rows(8, 10))))
 	n := 0
-	check(t, run.Rows(t.Context(), kind, nil, func(row items.Row) error {
-		if n++; !sameRow(row, rows[n-1]) {
+	check(t, run.Source().Rows(t.Context(), kind, nil, func(row items.Row) error {
+		n++
+		if !sameRow(row, rows[n-1]) {
 			return fmt.Errorf("row %d is %q, want %q", n, row, rows[n-1])
 		}
 		return nil
 	}))
-	if count := must(run.Count(t.Context(), kind)); n != len(rows) || count != int64(n) {
+	if count := must(run.Source().Count(t.Context(), kind)); n != len(rows) || count != int64(n) {
 		t.Errorf("read %d rows and counted %d, of %d", n, count, len(rows))
 	}
-	holders := must(run.AddItems(t.Context(), kind, itemsOf(2, itemtest.Rows(9, 5001)[3000:])))
+	holders := must(run.Journal().AddItems(t.Context(), kind, itemsOf(2, itemtest.Rows(9, 5001)[3000:])))
 	for at, holder := range holders {
 		if holder.Page != (crawler.ID{1}) || !sameRow(holder.Row, rows[3000+at]) {
 			t.Fatalf("position %d is held by %+v", at, holder)
@@ -107,17 +108,17 @@ func testRoundTrip(t *testing.T, s *Store) {
 		t.Errorf("%d IDs were taken, want 2000", len(holders))
 	}
 	own := errors.New("the visitor's own")
-	if err := run.Rows(t.Context(), kind, []string{"id"}, func(items.Row) error { return own }); err != own { //nolint:errorlint // it must not be wrapped
+	if err := run.Source().Rows(t.Context(), kind, []string{"id"}, func(items.Row) error { return own }); err != own { //nolint:errorlint // it must not be wrapped
 		t.Errorf("got %v", err)
 	}
-	check(t, run.put(t.Context(), table{name: kind.Name}, textDocument(run.prefix()+"x", "id", "edited")))
-	if err := run.Rows(t.Context(), kind, nil, func(items.Row) error { return nil }); err == nil || !strings.Contains(err.Error(), "changed outside crawlgate") {
+	check(t, run.db.put(t.Context(), table{name: kind.Name}, textDocument(run.prefix()+"x", "id", "edited")))
+	if err := run.Source().Rows(t.Context(), kind, nil, func(items.Row) error { return nil }); err == nil || !strings.Contains(err.Error(), "changed outside crawlgate") {
 		t.Errorf("text in an int field gave %v", err)
 	}
 }
 
 func pending(t *testing.T, run *Run) (requests []crawler.Request) {
-	must(run.Pending(t.Context(), func(r crawler.Request) error { requests = append(requests, r); return nil }))
+	must(run.Journal().Pending(t.Context(), func(r crawler.Request) error { requests = append(requests, r); return nil }))
 	return requests
 }
 
@@ -125,17 +126,17 @@ func testJournal(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
 	full := crawler.Request{ID: crawler.ID{2}, URL: "u", Method: "POST", Body: "b", Page: "p", Depth: 1, Via: crawler.ViaStart, Sitemap: 1, Trail: crawler.Trail{Previous: 1 << 63},
 		Carry: map[string]items.Raw{"f": {{Text: "1", Origin: items.FromJSON}}}}
-	must(run.AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, full}))
-	if added := must(run.AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{3}}, {ID: crawler.ID{1}}})); len(added) != 1 || added[0].ID[0] != 3 {
+	must(run.Journal().AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, full}))
+	if added := must(run.Journal().AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{3}}, {ID: crawler.ID{1}}})); len(added) != 1 || added[0].ID[0] != 3 {
 		t.Errorf("added %v", added)
 	}
 	first := crawler.Record{ID: crawler.ID{1}, URL: "u", Page: "p", Depth: 2, Again: true, Kept: true, Stats: map[string]int64{"a/$b.c": 1}, Notes: map[string]string{"a/$b.c": "why"}}
-	check(t, run.Finish(t.Context(), []crawler.Record{first, {ID: crawler.ID{0}}, {ID: crawler.ID{3}}}))
-	check(t, run.Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, URL: "second"}}))
+	check(t, run.Journal().Finish(t.Context(), []crawler.Record{first, {ID: crawler.ID{0}}, {ID: crawler.ID{3}}}))
+	check(t, run.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, URL: "second"}}))
 	if got := pending(t, run); fmt.Sprint(got) != fmt.Sprint([]crawler.Request{full}) {
 		t.Errorf("pending %v", got)
 	}
-	check(t, run.Reopen(t.Context(), func(record crawler.Record) bool { return fmt.Sprint(record) == fmt.Sprint(first) }))
+	check(t, run.Journal().Reopen(t.Context(), func(record crawler.Record) bool { return fmt.Sprint(record) == fmt.Sprint(first) }))
 	if got := pending(t, run); len(got) != 2 {
 		t.Errorf("pending after Reopen: %v", got)
 	}
@@ -144,15 +145,15 @@ func testJournal(t *testing.T, s *Store) {
 func testRepair(t *testing.T, s *Store) {
 	kind, rows, run := itemtest.Type(), itemtest.Rows(1, 30), newRun(t, s, "a")
 	stored := map[string]int64{stat.Scraped: 10}
-	must(run.AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, {ID: crawler.ID{2}}, {ID: crawler.ID{3}}}))
+	must(run.Journal().AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, {ID: crawler.ID{2}}, {ID: crawler.ID{3}}}))
 	// Page 1 is whole, page 2 has lost an item, and page 3 never finished.
-	must(run.AddItems(t.Context(), kind, slices.Concat(itemsOf(1, rows[:10]), itemsOf(2, rows[10:19]), itemsOf(3, rows[20:]))))
-	check(t, run.Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, Stats: stored}, {ID: crawler.ID{2}, Stats: stored}}))
-	repaired := must(run.Repair(t.Context(), map[string]int64{kind.Name: 20}))
-	if left := must(run.Count(t.Context(), kind)); !repaired || left != 10 || len(pending(t, run)) != 2 {
+	must(run.Journal().AddItems(t.Context(), kind, slices.Concat(itemsOf(1, rows[:10]), itemsOf(2, rows[10:19]), itemsOf(3, rows[20:]))))
+	check(t, run.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, Stats: stored}, {ID: crawler.ID{2}, Stats: stored}}))
+	repaired := must(run.Journal().Repair(t.Context(), map[string]int64{kind.Name: 20}))
+	if left := must(run.Source().Count(t.Context(), kind)); !repaired || left != 10 || len(pending(t, run)) != 2 {
 		t.Errorf("repaired %v, %d items left, pending %v", repaired, left, pending(t, run))
 	}
-	if must(run.Repair(t.Context(), map[string]int64{kind.Name: 10})) {
+	if must(run.Journal().Repair(t.Context(), map[string]int64{kind.Name: 10})) {
 		t.Error("a whole run was repaired")
 	}
 }
@@ -161,10 +162,10 @@ func testRejects(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
 	many := slices.Repeat([]crawler.Reject{{Item: "t", URL: strings.Repeat("u", 1000)}}, 20_000) // more than one document holds
 	for range 2 {
-		check(t, run.Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, Rejects: many}, {ID: crawler.ID{2}, Rejects: many[:1]}}))
+		check(t, run.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, Rejects: many}, {ID: crawler.ID{2}, Rejects: many[:1]}}))
 	}
 	var text bytes.Buffer
-	check(t, run.WriteRejects(t.Context(), &text))
+	check(t, run.Journal().WriteRejects(t.Context(), &text))
 	lines := bytes.Split(bytes.TrimSpace(text.Bytes()), []byte("\n"))
 	if len(lines) != len(many)+1 || slices.ContainsFunc(lines, func(line []byte) bool { return !json.Valid(line) }) {
 		t.Errorf("%d lines, or not all JSON", len(lines))
@@ -189,11 +190,11 @@ func testLedger(t *testing.T, s *Store) {
 		t.Errorf("an existing run was created again, at %v", old.Started())
 	}
 	for _, run := range []*Run{old, kept} {
-		must(run.AddItems(t.Context(), kind, itemsOf(1, itemtest.Rows(1, 3))))
+		must(run.Journal().AddItems(t.Context(), kind, itemsOf(1, itemtest.Rows(1, 3))))
 		check(t, run.MarkLoaded(t.Context(), time.Unix(5, 0)))
 	}
 	check(t, old.Prune(t.Context(), []string{kind.Name, "never_written"}))
-	if must(old.Count(t.Context(), kind)) != 0 || must(kept.Count(t.Context(), kind)) != 3 || string(must(old.Read(t.Context()))) != "detail" {
+	if must(old.Source().Count(t.Context(), kind)) != 0 || must(kept.Source().Count(t.Context(), kind)) != 3 || string(must(old.Read(t.Context()))) != "detail" {
 		t.Error("Prune took the wrong things")
 	}
 	if last, at, err := s.LastLoaded(t.Context()); err != nil || last.Key() != kept.Key() || at.Unix() != 5 {
@@ -203,7 +204,7 @@ func testLedger(t *testing.T, s *Store) {
 
 func testLease(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
-	own := func() (func(), error) { _, release, err := run.Own(t.Context()); return release, err }
+	own := func() (func(), error) { _, lease, err := run.Own(t.Context()); return lease.Release, err }
 	release := must(own())
 	if _, err := own(); !must(run.InUse(t.Context())) || !errors.As(err, new(*OwnedError)) {
 		t.Errorf("a second owner got %v", err)
@@ -212,7 +213,7 @@ func testLease(t *testing.T, s *Store) {
 	must(own())()
 	for expires, free := range map[time.Duration]bool{time.Minute: false, -time.Second: true} {
 		elsewhere := owner{Host: "far", Expires: time.Now().Add(expires), Lock: "/absent/" + lockPrefix}
-		check(t, run.put(t.Context(), runsTable, run.ownedBy(string(must(json.Marshal(elsewhere))))))
+		check(t, run.db.put(t.Context(), runsTable, run.ownedBy(string(must(json.Marshal(elsewhere))))))
 		if release, err := own(); (err == nil) != free {
 			t.Errorf("an owner elsewhere whose lease ends in %v: %v", expires, err)
 		} else if free {
@@ -223,31 +224,31 @@ func testLease(t *testing.T, s *Store) {
 
 func testTakenOver(t *testing.T, s *Store) {
 	kind, sleeper := itemtest.Type(), newRun(t, s, "a")
-	owned, release, err := sleeper.Own(t.Context())
+	owned, lease, err := sleeper.Own(t.Context())
 	check(t, err)
-	sleep := func() { sleeper.lease.renewed.Store(new(time.Now().Add(-leaseLength))) }
+	sleep := func() { lease.renewed.Store(new(time.Now().Add(-leaseLength))) }
 	sleep()
 	batch := itemsOf(1, itemtest.Rows(1, 3))
-	must(sleeper.AddItems(t.Context(), kind, batch[:2])) // nobody took it meanwhile
+	must(sleeper.Journal().AddItems(t.Context(), kind, batch[:2])) // nobody took it meanwhile
 
 	sleep()
 	heir := newRun(t, s, "a")
-	check(t, heir.put(t.Context(), runsTable, heir.ownedBy("")))
-	_, releaseHeir, err := heir.Own(t.Context())
+	check(t, heir.db.put(t.Context(), runsTable, heir.ownedBy("")))
+	_, heirsLease, err := heir.Own(t.Context())
 	check(t, err)
-	defer releaseHeir()
-	_, addErr := sleeper.AddItems(t.Context(), kind, batch[2:])
+	defer heirsLease.Release()
+	_, addErr := sleeper.Journal().AddItems(t.Context(), kind, batch[2:])
 	for what, err := range map[string]error{
-		"AddItems": addErr, "RemoveItems": sleeper.RemoveItems(t.Context(), kind, []string{batch[0].ID}), "Prune": sleeper.Prune(t.Context(), []string{kind.Name}),
+		"AddItems": addErr, "RemoveItems": sleeper.Journal().RemoveItems(t.Context(), kind, []string{batch[0].ID}), "Prune": sleeper.Prune(t.Context(), []string{kind.Name}),
 		"Save": sleeper.Save(t.Context(), nil, []byte("stale"), false), "MarkLoaded": sleeper.MarkLoaded(t.Context(), time.Now()),
-		"Rows": sleeper.Rows(t.Context(), kind, nil, func(items.Row) error { return nil }), "Hold": sleeper.Hold(t.Context()), "the context": context.Cause(owned),
+		"Rows": sleeper.Source().Rows(t.Context(), kind, nil, func(items.Row) error { return nil }), "Hold": lease.Hold(t.Context()), "the context": context.Cause(owned),
 	} {
 		if !errors.Is(err, ErrTakenOver) {
 			t.Errorf("%s gave %v", what, err)
 		}
 	}
-	release()
-	if must(heir.Count(t.Context(), kind)) != 2 || must(heir.Read(t.Context())) != nil || !must(heir.InUse(t.Context())) {
+	lease.Release()
+	if must(heir.Source().Count(t.Context(), kind)) != 2 || must(heir.Read(t.Context())) != nil || !must(heir.InUse(t.Context())) {
 		t.Error("the old owner changed the run")
 	}
 }
@@ -255,14 +256,15 @@ func testTakenOver(t *testing.T, s *Store) {
 func testKnown(t *testing.T, s *Store) {
 	kind, loaded, next := itemtest.Type(), newRun(t, s, "a"), newRun(t, s, "b")
 	batch := itemsOf(1, itemtest.Rows(1, 3))
-	must(loaded.AddItems(t.Context(), kind, batch[:2]))
-	check(t, loaded.Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}}, {ID: crawler.ID{2}, Stats: map[string]int64{stat.Lost: 1}}}))
-	check(t, loaded.Remember(t.Context(), []string{kind.Name}))
+	must(loaded.Journal().AddItems(t.Context(), kind, batch[:2]))
+	check(t, loaded.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}}, {ID: crawler.ID{2}, Stats: map[string]int64{stat.Lost: 1}}}))
+	check(t, loaded.Memory().Remember(t.Context(), []string{kind.Name}))
 	check(t, loaded.Prune(t.Context(), []string{kind.Name}))
-	known := func(item string, ids ...string) bool { return must(next.Known(t.Context(), item, ids)) }
+	known := func(item string, ids ...string) bool { return must(next.Memory().Known(t.Context(), item, ids)) }
 	got := []bool{known(kind.Name, batch[0].ID, batch[1].ID, batch[0].ID), known(kind.Name, batch[0].ID, batch[2].ID), known("", crawler.ID{1}.String()), known("", crawler.ID{2}.String())}
 	next.Warehouse = "another"
-	if got = append(got, known(kind.Name, batch[0].ID)); !slices.Equal(got, []bool{true, false, true, false, false}) {
+	got = append(got, known(kind.Name, batch[0].ID))
+	if !slices.Equal(got, []bool{true, false, true, false, false}) {
 		t.Errorf("known: %v", got)
 	}
 }
@@ -271,10 +273,10 @@ func TestMongoDocumentsArePlain(t *testing.T) {
 	s := open(t, testenv.Mongo(t).URL+"/plain", "shop")
 	kind := &items.Type{Name: "orders", Fields: []items.Field{{Name: "id", Kind: items.Int}, {Name: "total", Kind: items.Decimal}, {Name: "at", Kind: items.DateTime}}}
 	row := items.Row{items.IntValue(1), items.DecimalValue("-1.5"), items.DateTimeValue(time.UnixMilli(5))}
-	must(newRun(t, s, "night 1").AddItems(t.Context(), kind, []crawler.Item{{ID: "1", URL: "http://a/", Row: row}}))
+	must(newRun(t, s, "night 1").Journal().AddItems(t.Context(), kind, []crawler.Item{{ID: "1", URL: "http://a/", Row: row}}))
 	var found bson.M
 	query := bson.M{"_run": "night 1", "_pipeline": "shop", "_url": "http://a/", "id": 1, "total": bson.M{"$lt": -1.4}, "at": time.UnixMilli(5)}
-	check(t, s.backend.(*mongoBackend).database.Collection("orders").FindOne(t.Context(), query).Decode(&found))
+	check(t, s.db.backend.(*mongoBackend).database.Collection("orders").FindOne(t.Context(), query).Decode(&found))
 	if got := slices.Sorted(maps.Keys(found)); !slices.Equal(got, strings.Fields("_id _page _pipeline _run _url at id total")) {
 		t.Errorf("fields %v", got)
 	}

@@ -27,19 +27,25 @@ const rejectChunk = 1 << 20
 // A done record names this many of its dropped rows, so that it fits a document.
 const mostInvalid = 20_000
 
+// Journal is a run as its crawl writes it.
+type Journal struct {
+	*runTables
+	Memory
+}
+
 // AddRequests implements crawler.Journal.
-func (r *Run) AddRequests(ctx context.Context, requests []crawler.Request) ([]crawler.Request, error) {
+func (j Journal) AddRequests(ctx context.Context, requests []crawler.Request) ([]crawler.Request, error) {
 	var b builder
 	for _, request := range requests {
 		encoded, err := fastjson.Marshal(request, jsontext.AllowInvalidUTF8(true), fastjson.OmitZeroStructFields(true))
 		if err != nil {
 			return nil, err
 		}
-		b.begin(r.prefix() + request.ID.String())
+		b.begin(j.prefix() + request.ID.String())
 		b.text("request", string(encoded))
 		b.end()
 	}
-	taken, err := r.insert(ctx, requestsTable, b.documents...)
+	taken, err := j.db.insert(ctx, requestsTable, b.documents...)
 	slices.Sort(taken)
 	added := make([]crawler.Request, 0, len(requests)-len(taken))
 	for i, request := range requests {
@@ -50,21 +56,21 @@ func (r *Run) AddRequests(ctx context.Context, requests []crawler.Request) ([]cr
 	return added, err
 }
 
-func (r *Run) pageID(raw bson.Raw) (id crawler.ID) {
-	_, _ = hex.Decode(id[:], []byte(r.idWithin(raw))) // ID.String wrote it
+func pageID(run *runTables, raw bson.Raw) (id crawler.ID) {
+	_, _ = hex.Decode(id[:], []byte(run.idWithin(raw))) // ID.String wrote it
 	return id
 }
 
 // Pending implements crawler.Journal.
-func (r *Run) Pending(ctx context.Context, visit func(crawler.Request) error) (requests int64, err error) {
-	return r.notDoneIn(ctx, r, visit)
+func (j Journal) Pending(ctx context.Context, visit func(crawler.Request) error) (requests int64, err error) {
+	return j.notDoneIn(ctx, j.runTables, visit)
 }
 
 // notDoneIn visits the requests for which a run has no done record. Both are in the same order, so it walks them side by side.
-func (r *Run) notDoneIn(ctx context.Context, other *Run, visit func(crawler.Request) error) (requests int64, err error) {
+func (j Journal) notDoneIn(ctx context.Context, other *runTables, visit func(crawler.Request) error) (requests int64, err error) {
 	var doneErr error
 	nextDone, stop := iter.Pull(func(yield func(string) bool) {
-		doneErr = r.scan(ctx, pagesTable, span{prefix: other.prefix(), fields: []string{}}, func(raw bson.Raw) error {
+		doneErr = j.db.scan(ctx, pagesTable, span{prefix: other.prefix(), fields: []string{}}, func(raw bson.Raw) error {
 			if !yield(other.idWithin(raw)) {
 				return errStop
 			}
@@ -73,22 +79,22 @@ func (r *Run) notDoneIn(ctx context.Context, other *Run, visit func(crawler.Requ
 	})
 	defer stop()
 	done, more := nextDone()
-	err = r.scan(ctx, requestsTable, span{prefix: r.prefix()}, func(raw bson.Raw) error {
+	err = j.db.scan(ctx, requestsTable, span{prefix: j.prefix()}, func(raw bson.Raw) error {
 		requests++
-		id := r.idWithin(raw)
+		id := j.idWithin(raw)
 		for more && done < id {
 			done, more = nextDone()
 		}
 		if done == id || doneErr != nil {
 			return doneErr
 		}
-		return r.visitRequest(raw, visit)
+		return j.visitRequest(raw, visit)
 	})
 	return requests, err
 }
 
-func (r *Run) visitRequest(raw bson.Raw, visit func(crawler.Request) error) error {
-	request := crawler.Request{ID: r.pageID(raw)}
+func (j Journal) visitRequest(raw bson.Raw, visit func(crawler.Request) error) error {
+	request := crawler.Request{ID: pageID(j.runTables, raw)}
 	if err := fastjson.Unmarshal([]byte(textOf(raw, "request")), &request); err != nil {
 		return fmt.Errorf("the stored request %s is damaged: %w", textOf(raw, "_id"), err)
 	}
@@ -96,28 +102,29 @@ func (r *Run) visitRequest(raw bson.Raw, visit func(crawler.Request) error) erro
 }
 
 // Finish implements crawler.Journal.
-func (r *Run) Finish(ctx context.Context, records []crawler.Record) error {
+func (j Journal) Finish(ctx context.Context, records []crawler.Record) error {
 	var pages, overflow, cache builder
 	for _, record := range records {
 		id := record.ID.String()
-		pages.begin(r.prefix() + id)
+		pages.begin(j.prefix() + id)
 		encodeRecord(&pages, record)
-		if err := r.encodeRejects(&pages, &overflow, record.Rejects); err != nil {
+		if err := j.encodeRejects(&pages, &overflow, record.Rejects); err != nil {
 			return err
 		}
-		if pages.end(); record.Cache != nil {
-			cache.begin(r.pipeline + "/" + id)
+		pages.end()
+		if record.Cache != nil {
+			cache.begin(j.db.pipeline + "/" + id)
 			cache.bytes("page", record.Cache)
 			cache.end()
 		}
 	}
-	if _, err := r.insert(ctx, rejectsTable, overflow.documents...); err != nil {
+	if _, err := j.db.insert(ctx, rejectsTable, overflow.documents...); err != nil {
 		return err
 	}
-	if _, err := r.insert(ctx, pagesTable, pages.documents...); err != nil {
+	if _, err := j.db.insert(ctx, pagesTable, pages.documents...); err != nil {
 		return err
 	}
-	return r.put(ctx, cacheTable, cache.documents...)
+	return j.db.put(ctx, cacheTable, cache.documents...)
 }
 
 func encodeRecord(b *builder, record crawler.Record) {
@@ -156,7 +163,7 @@ func (b *builder) nested(name string, fill func()) {
 	b.buffer, _ = bsoncore.AppendDocumentEnd(b.buffer, start) // fails only without a start
 }
 
-func (r *Run) encodeRejects(page, overflow *builder, rejects []crawler.Reject) error {
+func (j Journal) encodeRejects(page, overflow *builder, rejects []crawler.Reject) error {
 	if len(rejects) == 0 {
 		return nil
 	}
@@ -171,7 +178,7 @@ func (r *Run) encodeRejects(page, overflow *builder, rejects []crawler.Reject) e
 	page.bytes("rejects", lines.Next(rejectChunk))
 	if lines.Len() > 0 {
 		// The name is this try's own, so what an unfinished try left is never read.
-		prefix := r.prefix() + rand.Text() + "/"
+		prefix := j.prefix() + rand.Text() + "/"
 		page.text("more_rejects", prefix)
 		for n := 0; lines.Len() > 0; n++ {
 			overflow.begin(fmt.Sprintf("%s%08d", prefix, n))
@@ -183,32 +190,32 @@ func (r *Run) encodeRejects(page, overflow *builder, rejects []crawler.Reject) e
 }
 
 // WriteRejects writes the run's rejects as JSON Lines.
-func (r *Run) WriteRejects(ctx context.Context, w io.Writer) error {
+func (j Journal) WriteRejects(ctx context.Context, w io.Writer) error {
 	var write func(bson.Raw) error
 	write = func(raw bson.Raw) error {
 		_, err := w.Write(bytesOf(raw, "rejects"))
 		if prefix := textOf(raw, "more_rejects"); prefix != "" && err == nil {
-			return r.scan(ctx, rejectsTable, span{prefix: prefix}, write)
+			return j.db.scan(ctx, rejectsTable, span{prefix: prefix}, write)
 		}
 		return err
 	}
-	return r.scan(ctx, pagesTable, span{prefix: r.prefix(), fields: []string{"rejects", "more_rejects"}}, write)
+	return j.db.scan(ctx, pagesTable, span{prefix: j.prefix(), fields: []string{"rejects", "more_rejects"}}, write)
 }
 
 // recordReader reuses its Record's maps, and the names in them.
 type recordReader struct {
-	run    *Run
+	run    *runTables
 	record crawler.Record
 	names  map[string]string
 }
 
-func (r *Run) newRecordReader() *recordReader {
-	return &recordReader{run: r, record: crawler.Record{Stats: map[string]int64{}, Notes: map[string]string{}}, names: map[string]string{}}
+func newRecordReader(run *runTables) *recordReader {
+	return &recordReader{run: run, record: crawler.Record{Stats: map[string]int64{}, Notes: map[string]string{}}, names: map[string]string{}}
 }
 
 func (r *recordReader) read(raw bson.Raw) crawler.Record {
 	record := &r.record
-	record.ID, record.URL, record.Page = r.run.pageID(raw), textOf(raw, "url"), textOf(raw, "page")
+	record.ID, record.URL, record.Page = pageID(r.run, raw), textOf(raw, "url"), textOf(raw, "page")
 	record.Depth, record.Import = int(numberOf(raw, "depth")), int(numberOf(raw, "import"))
 	record.Again, _ = raw.Lookup("again").BooleanOK()
 	record.Kept, _ = raw.Lookup("kept").BooleanOK()
@@ -237,16 +244,16 @@ func (r *recordReader) each(raw bson.Raw, field string, visit func(name string, 
 }
 
 // Records implements crawler.Journal. A Record's maps and outline are valid only during the call.
-func (r *Run) Records(ctx context.Context, visit func(crawler.Record) error) error {
-	reader := r.newRecordReader()
-	return r.scan(ctx, pagesTable, span{prefix: r.prefix()}, func(raw bson.Raw) error { return visit(reader.read(raw)) })
+func (j Journal) Records(ctx context.Context, visit func(crawler.Record) error) error {
+	reader := newRecordReader(j.runTables)
+	return j.db.scan(ctx, pagesTable, span{prefix: j.prefix()}, func(raw bson.Raw) error { return visit(reader.read(raw)) })
 }
 
 // Reopen implements crawler.Journal.
-func (r *Run) Reopen(ctx context.Context, again func(crawler.Record) bool) error {
-	reader := r.newRecordReader()
+func (j Journal) Reopen(ctx context.Context, again func(crawler.Record) bool) error {
+	reader := newRecordReader(j.runTables)
 	reopened := map[crawler.ID]bool{}
-	err := r.removeWhere(ctx, pagesTable, span{prefix: r.prefix()}, func(raw bson.Raw) bool {
+	err := j.db.removeWhere(ctx, pagesTable, span{prefix: j.prefix()}, func(raw bson.Raw) bool {
 		record := reader.read(raw)
 		doomed := again(record)
 		if doomed && record.Stats[stat.Scraped]+record.Stats[stat.Repeats] > 0 {
@@ -257,5 +264,5 @@ func (r *Run) Reopen(ctx context.Context, again func(crawler.Record) bool) error
 	if err != nil || len(reopened) == 0 {
 		return err
 	}
-	return r.removeWhere(ctx, rivalsTable, span{prefix: r.prefix(), fields: []string{"_page"}}, func(raw bson.Raw) bool { return reopened[pageOf(raw)] })
+	return j.db.removeWhere(ctx, rivalsTable, span{prefix: j.prefix(), fields: []string{"_page"}}, func(raw bson.Raw) bool { return reopened[pageOf(raw)] })
 }
