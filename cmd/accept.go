@@ -11,7 +11,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 )
 
-func (a *app) acceptCommand() *cobra.Command {
+func acceptCommand(a *app) *cobra.Command {
 	var reason, by string
 	command := &cobra.Command{
 		Use: "accept", Short: "Pass a run's failed monitors or checks, because the site really changed",

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/report"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
-func (a *app) alertCommand() *cobra.Command {
+func alertCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "alert", Short: "Send a test through every alert; exits 1 unless all that have an address arrive",
 		Example: a.example("alert shop.yaml"),
@@ -24,17 +24,17 @@ func (a *app) alertCommand() *cobra.Command {
 			return err
 		}
 		some := func(status string) bool {
-			return slices.ContainsFunc(deliveries, func(d monitors.Delivery) bool { return d.Status == status })
+			return slices.ContainsFunc(deliveries, func(d alert.Delivery) bool { return d.Status == status })
 		}
 		status := report.Pass
-		if some(monitors.Failed) || !some(monitors.Delivered) {
+		if some(alert.Failed) || !some(alert.Delivered) {
 			status = report.Fail
 		}
 		return a.print(deliveries, status, func() { a.printDeliveries(deliveries) })
 	})
 }
 
-func (a *app) printDeliveries(deliveries []monitors.Delivery) {
+func (a *app) printDeliveries(deliveries []alert.Delivery) {
 	for _, delivery := range deliveries {
 		fmt.Fprintln(a.stdout, strings.TrimSuffix(fmt.Sprintf("%s (alerts[%d]) %s: %s", delivery.Action, delivery.Entry, delivery.Status, pipeline.Printable(delivery.Error)), ": "))
 	}

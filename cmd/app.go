@@ -64,7 +64,8 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 		code = ExitUsage
 		fmt.Fprintf(a.stderr, "%s: %s\nSee: %[1]s --help\n", a.name, strings.TrimSpace(err.Error()))
 	default:
-		if code = ExitError; pipeline.IsUsage(err) {
+		code = ExitError
+		if pipeline.IsUsage(err) {
 			code = ExitUsage
 		}
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, pipeline.Printable(a.hidden.Hide(err.Error())))

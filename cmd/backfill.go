@@ -10,7 +10,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/report"
 )
 
-func (a *app) backfillCommand() *cobra.Command {
+func backfillCommand(a *app) *cobra.Command {
 	var backfill pipeline.Backfill
 	command := &cobra.Command{
 		Use: "backfill", Short: "Make one run for each date of a range",

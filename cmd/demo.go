@@ -14,6 +14,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/demo"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
+	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
@@ -21,16 +22,16 @@ import (
 
 const demoFolder = "crawlgate-demo"
 
-func (a *app) demoCommand() *cobra.Command {
+func demoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Run the whole job on a built-in shop, then watch a gate stop its redesign",
 		Long:    "Runs the whole job on a small shop that is served on loopback, and then on the same shop after a redesign.\nEverything is kept in ./" + demoFolder + "/.",
 		Example: a.example("demo"), Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.demo(command.Context()) },
+		RunE: func(command *cobra.Command, _ []string) error { return playDemo(command.Context(), a) },
 	}
 }
 
-func (a *app) demo(ctx context.Context) error {
+func playDemo(ctx context.Context, a *app) error {
 	path, narrator := filepath.Join(demoFolder, "bookshop.yaml"), a.stdout
 	if a.json {
 		narrator = io.Discard
@@ -56,8 +57,8 @@ func (a *app) demo(ctx context.Context) error {
 		a.vars = []string{"SITE=" + act.site, "STORE=", "WAREHOUSE=", "SLACK_WEBHOOK_URL="}
 		var outcome pipeline.Outcome
 		var content map[string]string
-		if outcome, content, err = a.demoRun(ctx, path); err == nil {
-			report.Summary(narrator, outcome.Run, pipeline.ShortPath(outcome.Folder), a.color())
+		if outcome, content, err = demoRun(ctx, a, path); err == nil {
+			report.Summary(narrator, outcome.Run, runfolder.ShortPath(outcome.Folder), a.color())
 			fmt.Fprintf(narrator, "\nThe warehouse holds %s books, with a mean price of %s.\n\n", content["books"], content["price"])
 			runs, contents = append(runs, outcome.Run), append(contents, content)
 		}
@@ -74,7 +75,7 @@ func (a *app) demo(ctx context.Context) error {
 }
 
 // demoRun runs the pipeline, and then asks the warehouse what it holds.
-func (a *app) demoRun(ctx context.Context, path string) (outcome pipeline.Outcome, content map[string]string, err error) {
+func demoRun(ctx context.Context, a *app, path string) (outcome pipeline.Outcome, content map[string]string, err error) {
 	session, err := a.open(path)
 	if err != nil {
 		return outcome, nil, err

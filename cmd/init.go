@@ -18,7 +18,7 @@ import (
 
 const schemaFile = "crawlgate.schema.json"
 
-func (a *app) initCommand() *cobra.Command {
+func initCommand(a *app) *cobra.Command {
 	var site string
 	command := &cobra.Command{
 		Use: "init [PIPELINE.yaml]", Short: "Write a starter pipeline, and the schema that editors complete it from",
@@ -57,4 +57,15 @@ func writeStarter(path, site string) error {
 	}
 	text := "# yaml-language-server: $schema=" + schemaFile + "\n" + demo.Starter(path, site)
 	return errors.Join(os.WriteFile(path, []byte(text), 0o644), os.WriteFile(filepath.Join(folder, schemaFile), config.Schema(), 0o644))
+}
+
+func schemaCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the JSON Schema of pipeline files, for an editor",
+		Example: a.example("schema > " + schemaFile), Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := a.stdout.Write(config.Schema())
+			return err
+		},
+	}
 }

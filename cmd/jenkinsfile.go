@@ -12,7 +12,7 @@ import (
 	"github.com/crawlgate/crawlgate/jenkins"
 )
 
-func (a *app) jenkinsfileCommand() *cobra.Command {
+func jenkinsfileCommand(a *app) *cobra.Command {
 	job := jenkins.Job{Values: map[string]string{}}
 	var credentials []string
 	command := &cobra.Command{

@@ -13,7 +13,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/report"
 )
 
-func (a *app) lintCommand() *cobra.Command {
+func lintCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "lint", Short: "Find every mistake in a pipeline, with its line; connects to nothing",
 		Example: a.example("lint shop.yaml", "lint shop.yaml --var BASE=https://example.org"),
@@ -28,7 +28,8 @@ func (a *app) lintCommand() *cobra.Command {
 		}{report.Pass, slices.Concat(session.Notes, unset)}
 		return a.print(verdict, report.Pass, func() {
 			for n, note := range verdict.Notes {
-				if note.Message = "note: " + note.Message; n >= len(session.Notes) {
+				note.Message = "note: " + note.Message
+				if n >= len(session.Notes) {
 					note.Message += "; this setting was not checked"
 				}
 				fmt.Fprintln(a.stderr, note)

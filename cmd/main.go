@@ -84,7 +84,7 @@ func Run(ctx context.Context, program Program, arguments []string, stdout, stder
 		defer site.Close()
 		a.program.Spider.Prepare = site.Route
 	}
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetArgs(append([]string{}, arguments[1:]...))
 	return a.exitCode(ctx, root.ExecuteContext(ctx))
 }

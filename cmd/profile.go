@@ -20,7 +20,7 @@ type profileFlags struct {
 	formats                   []string
 }
 
-func (a *app) profileCommand() *cobra.Command {
+func profileCommand(a *app) *cobra.Command {
 	var given profileFlags
 	var suggest bool
 	command := &cobra.Command{

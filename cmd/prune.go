@@ -11,7 +11,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/report"
 )
 
-func (a *app) pruneCommand() *cobra.Command {
+func pruneCommand(a *app) *cobra.Command {
 	var keepText string
 	var dryRun bool
 	command := &cobra.Command{

@@ -5,8 +5,6 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
-
-	"github.com/crawlgate/crawlgate/internal/pipeline"
 )
 
 // version is set by `make dist`. Otherwise the module's own is used.
@@ -21,7 +19,7 @@ func currentVersion() string {
 	return version
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   a.name,
 		Short: "Crawl a site, and load the result only after it has passed every gate",
@@ -49,10 +47,9 @@ pipeline file; 3 could not work; 130 interrupted, and resumable.`,
 		}
 	}
 	keepOrder()
-	add("Run:", a.stageCommand(pipeline.All), a.stageCommand(pipeline.Crawl), a.stageCommand(pipeline.Monitor), a.stageCommand(pipeline.Export),
-		a.stageCommand(pipeline.Reconcile), a.checkCommand(), a.stageCommand(pipeline.Load))
-	add("Write a pipeline:", a.demoCommand(), a.initCommand(), a.lintCommand(), a.tryCommand(), a.testCommand(), a.profileCommand(), a.schemaCommand())
-	add("Operate:", a.runsCommand(), a.statusCommand(), a.acceptCommand(), a.alertCommand(), a.backfillCommand(), a.pruneCommand(), a.workerCommand(), a.jenkinsfileCommand())
+	add("Run:", stageCommands(a)...)
+	add("Write a pipeline:", demoCommand(a), initCommand(a), lintCommand(a), tryCommand(a), testCommand(a), profileCommand(a), schemaCommand(a))
+	add("Operate:", runsCommand(a), statusCommand(a), acceptCommand(a), alertCommand(a), backfillCommand(a), pruneCommand(a), workerCommand(a), jenkinsfileCommand(a))
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {

@@ -3,23 +3,17 @@ package cmd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/report"
-	"github.com/crawlgate/crawlgate/internal/saved"
+	"github.com/crawlgate/crawlgate/internal/trial"
 )
 
-// replay is the verdict on one saved page.
-type replay struct {
-	File        string   `json:"file"`
-	URL         string   `json:"url"`
-	Differences []string `json:"differences"`
-}
-
-func (a *app) testCommand() *cobra.Command {
+func testCommand(a *app) *cobra.Command {
 	var update bool
 	command := &cobra.Command{
 		Use: "test", Short: "Replay the pages that try --save kept, offline, and show what has changed",
@@ -27,44 +21,19 @@ func (a *app) testCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&update, "update", false, "take what the pages yield now as expected")
 	return a.onPipeline(command, "", func(_ context.Context, session *pipeline.Session, _ []string) error {
-		paths, err := saved.List(testsFolder(session))
-		if err == nil && paths == nil {
-			err = pipeline.UsageError(fmt.Sprintf("%s has no saved page; save one with: %s", pipeline.ShortPath(testsFolder(session)), session.Hint("try", "URL", "--save")))
-		}
-		replays, status := make([]replay, len(paths)), report.Pass
-		for i := 0; i < len(paths) && err == nil; i++ {
-			if replays[i], err = replayPage(session, paths[i], update); len(replays[i].Differences) > 0 {
-				status = report.Fail
-			}
-		}
+		replays, err := trial.Test(session, update)
 		if err != nil {
 			return err
+		}
+		status := report.Pass
+		if slices.ContainsFunc(replays, func(replay trial.Replay) bool { return len(replay.Differences) > 0 }) {
+			status = report.Fail
 		}
 		return a.print(replays, status, func() { a.printReplays(replays) })
 	})
 }
 
-func replayPage(session *pipeline.Session, path string, update bool) (replay, error) {
-	page, err := saved.Read(path)
-	if err != nil {
-		return replay{}, err
-	}
-	result := replay{File: pipeline.ShortPath(path), URL: page.URL, Differences: []string{}}
-	switch trial, _, tryErr := session.Crawler.Try(page.Snapshot); {
-	case tryErr != nil:
-		result.Differences = []string{"the page would be lost: " + session.Hidden.Hide(tryErr.Error())}
-	case update:
-		page.Expected = saved.YieldOf(trial)
-		_, err = saved.Write(testsFolder(session), page, session.Hidden)
-	case page.Expected == nil:
-		result.Differences = []string{"nothing is expected of it yet; see it with try, and then use --update"}
-	default:
-		result.Differences = append(result.Differences, saved.Differences(page.Expected, saved.YieldOf(trial))...)
-	}
-	return result, err
-}
-
-func (a *app) printReplays(replays []replay) {
+func (a *app) printReplays(replays []trial.Replay) {
 	const shownDifferences = 20
 	failed := 0
 	for _, result := range replays {
@@ -73,7 +42,8 @@ func (a *app) printReplays(replays []replay) {
 			fmt.Fprintf(a.stdout, "PASS  %s\n", result.File)
 			continue
 		}
-		if failed++; len(lines) > shownDifferences {
+		failed++
+		if len(lines) > shownDifferences {
 			lines = append(lines[:shownDifferences], fmt.Sprintf("and %d more", len(lines)-shownDifferences))
 		}
 		for i := range lines {

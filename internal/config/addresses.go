@@ -10,9 +10,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/store"
+	"github.com/crawlgate/crawlgate/internal/warehouse"
 )
-
-const duckDBPrefix = "duckdb:"
 
 var (
 	// Tools that join paths leave one slash of s3://.
@@ -48,7 +47,7 @@ func checkUserInfo(address string, endsAtFirst bool) error {
 // checkAddresses looks at each address as it was given, before paths are made absolute.
 func (p *Pipeline) checkAddresses(problems *problem.List) {
 	problems.Nest(nil, CheckLocalPath(DataVariable, os.Getenv(DataVariable)))
-	for _, database := range []struct{ name, prefix, address string }{{"store", store.SQLitePrefix, p.Store}, {"warehouse", duckDBPrefix, p.Warehouse}} {
+	for _, database := range []struct{ name, prefix, address string }{{"store", store.SQLitePrefix, p.Store}, {"warehouse", warehouse.DuckDBPrefix, p.Warehouse}} {
 		if path, isFile := strings.CutPrefix(database.address, database.prefix); isFile {
 			problems.Nest(problem.Path{database.name}, CheckLocalPath(database.prefix, path))
 		} else {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -195,7 +196,7 @@ func TestMissingVariableIsAnErrorOnlyWhereNeeded(t *testing.T) {
 
 func TestFingerprints(t *testing.T) {
 	text := edit("https://example.org/", "${BASE:-https://a.org}/?key=${API_KEY}")
-	earlier := mustResolve(t, text, "BASE=https://b.org", "API_KEY=first-secret").Fingerprint(CrawlPart)
+	earlier := mustResolve(t, text, "BASE=https://b.org", "API_KEY=first-secret").Prints.Of(CrawlPart)
 	for n, c := range []struct {
 		now   *Pipeline
 		inUse bool
@@ -207,13 +208,14 @@ func TestFingerprints(t *testing.T) {
 		{mustResolve(t, text, "BASE=https://c.org"), false, "the variable BASE has changed"},
 		{mustResolve(t, strings.Replace(text, "h2", "h3", 1)), false, "its settings have changed"},
 	} {
-		if got := c.now.Change(earlier, c.inUse, CrawlPart); got != c.want {
+		if got := c.now.Prints.Change(earlier, c.inUse, CrawlPart); got != c.want {
 			t.Errorf("case %d: got %q, want %q", n, got, c.want)
 		}
 	}
 }
 
 func FuzzVariableStaysOneLiteral(f *testing.F) {
+	sqlContext := regexp.MustCompile(`(?s)'[^']*(?:'|$)|"[^"]*(?:"|$)|--[^\n]*|/\*.*?(?:\*/|$)|\$\$.*?(?:\$\$|$)`)
 	f.Add("select '", "'; drop table t; --")
 	f.Fuzz(func(t *testing.T, before, value string) {
 		skeleton := func(value string) (string, error) {

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 )
 
 // Aliases can make a small file stand for a huge one.
@@ -44,7 +45,8 @@ func (d *decoder) line(path problem.Path) int {
 
 // enter resolves an alias, and returns nil once the file has proved too large.
 func (d *decoder) enter(node *yaml.Node, path problem.Path) *yaml.Node {
-	if d.nodes++; d.nodes > maxNodes || len(path) > maxDepth {
+	d.nodes++
+	if d.nodes > maxNodes || len(path) > maxDepth {
 		if d.nodes < 2*maxNodes {
 			d.problems.Add(path[:min(len(path), 3)], "the settings nest over %d deep, or their aliases stand for over %d values", maxDepth, maxNodes)
 		}
@@ -142,7 +144,11 @@ func (d *decoder) entries(node *yaml.Node, path problem.Path, seen map[string]bo
 		} else if own[key.Value] {
 			d.lines[lineKey(path.In(key.Value))] = key.Line
 			d.problems.Add(path.In(key.Value), "the key %q is given twice", key.Value)
-		} else if own[key.Value] = true; !seen[key.Value] {
+		} else {
+			own[key.Value] = true
+			if seen[key.Value] {
+				continue
+			}
 			seen[key.Value], d.lines[lineKey(path.In(key.Value))] = true, key.Line
 			visit(key.Value, value)
 		}
@@ -280,7 +286,7 @@ func (d *decoder) set(target reflect.Value, text string, s setting) error {
 		target.Set(reflect.MakeSlice(t, 1, 1))
 		return d.set(target.Index(0), text, s)
 	case t == durationType:
-		duration, err := ParseDuration(text)
+		duration, err := timespan.Parse(text)
 		target.SetInt(int64(duration))
 		return err
 	case t.Kind() == reflect.String:
@@ -290,12 +296,14 @@ func (d *decoder) set(target reflect.Value, text string, s setting) error {
 		target.SetString(text)
 	case t.Kind() == reflect.Bool:
 		truth, known := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
-		if target.SetBool(truth); !known {
+		target.SetBool(truth)
+		if !known {
 			return fmt.Errorf("%s is true or false, not %q", s.name, text)
 		}
 	case target.CanInt():
 		number, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
-		if target.SetInt(number); err != nil {
+		target.SetInt(number)
+		if err != nil {
 			return fmt.Errorf("%s is a whole number, not %q", s.name, text)
 		}
 	default:

@@ -3,12 +3,8 @@ package config
 import (
 	"encoding"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -68,27 +64,4 @@ func readsText(t reflect.Type) bool {
 var (
 	durationType = reflect.TypeFor[time.Duration]()
 	jsonType     = reflect.TypeFor[json.RawMessage]()
-	longUnits    = regexp.MustCompile(`(\d+(?:\.\d+)?)([dw])`)
-	// Beside hours or seconds, as in 1H30M, an M can only be minutes.
-	capitalM = regexp.MustCompile(`^[^hHsS]*?(\d+(?:\.\d+)?) *M[^hHsS]*$`)
 )
-
-// ErrCapitalM is the error for a length of time such as 6M.
-var ErrCapitalM = errors.New("could be months or minutes")
-
-// ParseDuration reads a length of time such as 500ms, 1h30m or 2d.
-func ParseDuration(text string) (time.Duration, error) {
-	if match := capitalM.FindStringSubmatch(text); match != nil {
-		count, _ := strconv.ParseFloat(match[1], 64) // the pattern has checked it
-		return 0, fmt.Errorf("%q %w; write %gd for months, or %sm for minutes", text, ErrCapitalM, 30*count, match[1])
-	}
-	hours := longUnits.ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(text, " ", "")), func(part string) string {
-		count, _ := strconv.ParseFloat(part[:len(part)-1], 64) // the pattern has checked it
-		return strconv.FormatFloat(count*map[byte]float64{'d': 24, 'w': 7 * 24}[part[len(part)-1]], 'f', -1, 64) + "h"
-	})
-	duration, err := time.ParseDuration(hours)
-	if err != nil || duration < 0 {
-		return 0, fmt.Errorf("%q is not a length of time with a unit, such as 500ms, 30s, 5m, 2h or 7d", text)
-	}
-	return duration, nil
-}

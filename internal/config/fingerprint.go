@@ -45,11 +45,22 @@ const crawlPrintVersion = 2
 type Fingerprint struct {
 	Text string            `json:"text"`
 	Vars map[string]string `json:"vars,omitempty"` // a digest of each variable's value
+}
 
-	// Only the crawl's fingerprint has these.
-	Version int                    `json:"version,omitempty"`
-	Parts   map[Aspect]Fingerprint `json:"parts,omitempty"`
-	Secrets string                 `json:"secrets,omitempty"` // a digest of those that the site is sent
+// CrawlPrint is the fingerprint of a run's crawl. Its three Parts are what is fetched, how fast, and what is extracted.
+// A run goes on at another pace, but not if either of the others has changed.
+type CrawlPrint struct {
+	Fingerprint                        // of all three at once
+	Version     int                    `json:"version,omitempty"`
+	Parts       map[Aspect]Fingerprint `json:"parts,omitempty"`
+	Secrets     string                 `json:"secrets,omitempty"` // a digest of those that the site is sent
+}
+
+// Prints makes and compares the fingerprints of a pipeline.
+type Prints struct {
+	pipeline *Pipeline
+	written  []spelt
+	program  map[Part]string // of what a Go program adds
 }
 
 // spelt is a setting as it is written, with its variables not filled in.
@@ -61,34 +72,34 @@ type spelt struct {
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // lines returns the settings that pick accepts, in the file's order.
-func (p *Pipeline) lines(pick func(problem.Path) bool) (lines []string) {
+func (p *Prints) lines(pick func(problem.Path) bool) (lines []string) {
 	for _, setting := range p.written {
 		if pick(setting.path) {
-			lines = append(lines, p.Hidden.HideInRequest(fmt.Sprintf("%q=%q\n", setting.path, setting.text)))
+			lines = append(lines, p.pipeline.Hidden.HideInRequest(fmt.Sprintf("%q=%q\n", setting.path, setting.text)))
 		}
 	}
 	return lines
 }
 
-func (p *Pipeline) variableDigests(pick func(problem.Path) bool) map[string]string {
+func (p *Prints) variableDigests(pick func(problem.Path) bool) map[string]string {
 	digests := map[string]string{}
-	for _, u := range p.uses {
+	for _, u := range p.pipeline.uses {
 		if _, known := digests[u.name]; !known && pick(u.path) && !u.secret && !u.builtIn() && !u.missing() {
-			digests[u.name] = digest(p.Hidden.HideInRequest(u.value))
+			digests[u.name] = digest(p.pipeline.Hidden.HideInRequest(u.value))
 		}
 	}
 	return digests
 }
 
-// Fingerprint returns the fingerprint of some parts. Their secrets do not count.
-func (p *Pipeline) Fingerprint(parts ...Part) Fingerprint {
+// Of returns the fingerprint of some parts. Their secrets do not count.
+func (p *Prints) Of(parts ...Part) Fingerprint {
 	return p.fingerprint(parts, func(problem.Path) bool { return true })
 }
 
-func (p *Pipeline) fingerprint(parts []Part, pick func(problem.Path) bool) Fingerprint {
+func (p *Prints) fingerprint(parts []Part, pick func(problem.Path) bool) Fingerprint {
 	var text strings.Builder
 	for _, part := range parts {
-		text.WriteString(p.prints[part])
+		text.WriteString(p.program[part])
 		if lines := p.lines(func(path problem.Path) bool { return partOf(path) == part && pick(path) }); lines != nil {
 			text.WriteString(digest(strings.Join(lines, "")))
 		}
@@ -99,15 +110,15 @@ func (p *Pipeline) fingerprint(parts []Part, pick func(problem.Path) bool) Finge
 
 // Change says how some parts differ from an earlier fingerprint of them, or returns "".
 // A variable that is not given now counts as unchanged, unless the parts are about to be used.
-func (p *Pipeline) Change(earlier Fingerprint, inUse bool, parts ...Part) string {
-	return p.change(earlier, p.Fingerprint(parts...), inUse, "its settings have changed")
+func (p *Prints) Change(earlier Fingerprint, inUse bool, parts ...Part) string {
+	return p.change(earlier, p.Of(parts...), inUse, "its settings have changed")
 }
 
-func (p *Pipeline) change(earlier, now Fingerprint, inUse bool, otherText string) string {
+func (p *Prints) change(earlier, now Fingerprint, inUse bool, otherText string) string {
 	if now.Text != earlier.Text {
 		return otherText
 	}
-	for _, u := range p.uses {
+	for _, u := range p.pipeline.uses {
 		if value, counts := now.Vars[u.name]; counts && value != earlier.Vars[u.name] && (u.given || inUse) {
 			return "the variable " + u.name + " has changed"
 		}
@@ -115,19 +126,17 @@ func (p *Pipeline) change(earlier, now Fingerprint, inUse bool, otherText string
 	return ""
 }
 
-// CrawlPrint returns the fingerprint of the crawl of the run that salt identifies.
-func (p *Pipeline) CrawlPrint(salt string) Fingerprint {
-	whole := p.Fingerprint(CrawlPart)
-	whole.Version, whole.Secrets = crawlPrintVersion, p.secretsDigest(salt)
-	whole.Parts = map[Aspect]Fingerprint{Fetched: p.AspectPrint(Fetched), Pace: p.AspectPrint(Pace), Extracted: p.AspectPrint(Extracted)}
-	return whole
+// Crawl returns the fingerprint of the crawl of the run that salt identifies.
+func (p *Prints) Crawl(salt string) CrawlPrint {
+	parts := map[Aspect]Fingerprint{Fetched: p.Aspect(Fetched), Pace: p.Aspect(Pace), Extracted: p.Aspect(Extracted)}
+	return CrawlPrint{p.Of(CrawlPart), crawlPrintVersion, parts, p.secretsDigest(salt)}
 }
 
-// AspectPrint returns the fingerprint of one aspect of the crawl.
-func (p *Pipeline) AspectPrint(aspect Aspect) Fingerprint {
+// Aspect returns the fingerprint of one aspect of the crawl.
+func (p *Prints) Aspect(aspect Aspect) Fingerprint {
 	pick := func(path problem.Path) bool { return aspectOf(path) == aspect }
 	lines := slices.Sorted(slices.Values(p.lines(pick)))
-	return Fingerprint{Text: digest(programPrint(p.File.program.Spider, aspect) + strings.Join(lines, "")), Vars: p.variableDigests(pick)}
+	return Fingerprint{Text: digest(programPrint(p.pipeline.File.program.Spider, aspect) + strings.Join(lines, "")), Vars: p.variableDigests(pick)}
 }
 
 // programPrint covers what a Go program sets, apart from the texts in which variables are filled in.
@@ -149,9 +158,9 @@ func programPrint(s crawler.Spider, aspect Aspect) string {
 }
 
 // CrawlChange says why a run's pages are not those that this pipeline would get, or returns "". The pace does not count.
-func (p *Pipeline) CrawlChange(earlier Fingerprint, inUse bool) string {
+func (p *Prints) CrawlChange(earlier CrawlPrint, inUse bool) string {
 	if earlier.Parts == nil {
-		return p.format1Change(earlier, inUse)
+		return p.format1Change(earlier.Fingerprint, inUse)
 	}
 	if change := p.AspectChange(earlier, Fetched, inUse); change != "" {
 		return change
@@ -160,28 +169,28 @@ func (p *Pipeline) CrawlChange(earlier Fingerprint, inUse bool) string {
 }
 
 // AspectChange is Change for one aspect of a crawl's fingerprint.
-func (p *Pipeline) AspectChange(earlier Fingerprint, aspect Aspect, inUse bool) string {
+func (p *Prints) AspectChange(earlier CrawlPrint, aspect Aspect, inUse bool) string {
 	if earlier.Parts == nil {
 		return ""
 	}
 	what := map[Aspect]string{Fetched: "what it fetches", Pace: "its pace", Extracted: "what it extracts"}[aspect]
-	return p.change(earlier.Parts[aspect], p.AspectPrint(aspect), inUse, "its settings have changed: "+what)
+	return p.change(earlier.Parts[aspect], p.Aspect(aspect), inUse, "its settings have changed: "+what)
 }
 
 // SecretChanged reports whether the site would be sent other secrets than for an earlier fingerprint.
-func (p *Pipeline) SecretChanged(earlier Fingerprint, salt string) bool {
+func (p *Prints) SecretChanged(earlier CrawlPrint, salt string) bool {
 	return earlier.Parts != nil && earlier.Secrets != p.secretsDigest(salt)
 }
 
 // secretsDigest leaves out a proxy's password, which the site never sees.
-func (p *Pipeline) secretsDigest(salt string) string {
-	spider := p.Crawl
+func (p *Prints) secretsDigest(salt string) string {
+	spider := p.pipeline.Crawl
 	spider.Proxy = nil
 	var values []string
 	spider.Credentials(func(name, value string) {
 		name, _, _ = strings.Cut(name, "|")
 		used := func(forProxy bool) bool {
-			return slices.ContainsFunc(p.uses, func(u use) bool { return u.name == name && slices.Contains(u.path, "proxy") == forProxy })
+			return slices.ContainsFunc(p.pipeline.uses, func(u use) bool { return u.name == name && slices.Contains(u.path, "proxy") == forProxy })
 		}
 		if value != "" && (used(false) || !used(true)) {
 			values = append(values, value)

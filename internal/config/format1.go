@@ -19,7 +19,7 @@ var (
 )
 
 // IsFormat1 reports whether a crawl's fingerprint needs Values.Format1.
-func (f Fingerprint) IsFormat1() bool { return f.Version == 0 }
+func (f CrawlPrint) IsFormat1() bool { return f.Version == 0 }
 
 // eachFormat1Secret calls add with what format 1 hid in one of the crawl's settings.
 func eachFormat1Secret(path problem.Path, text string, add func(name, value string)) {
@@ -53,7 +53,7 @@ func eachFormat1Secret(path problem.Path, text string, add func(name, value stri
 
 // format1Change has one digest of all settings to go by. It allows for settings
 // of the pace that have been added since, by leaving out each choice of them.
-func (p *Pipeline) format1Change(earlier Fingerprint, inUse bool) string {
+func (p *Prints) format1Change(earlier Fingerprint, inUse bool) string {
 	var now Fingerprint
 	for added := 0; added < 1<<len(paceSettings) && now.Text != earlier.Text; added++ {
 		now = p.fingerprint([]Part{CrawlPart}, func(path problem.Path) bool {

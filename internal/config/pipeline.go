@@ -5,6 +5,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,8 +13,11 @@ import (
 
 	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/alert"
+	"github.com/crawlgate/crawlgate/internal/pii"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
@@ -38,7 +42,7 @@ type Settings struct {
 	Imports  []crawler.Import   `yaml:"imports" doc:"CSV files and MongoDB collections that feed item types."`
 	Items    []Item             `yaml:"items" doc:"The item types. Each becomes a collection, a file and a table."`
 	Monitors []monitors.Rule    `yaml:"monitors" doc:"Limits on the crawl's stats, beside the default monitors."`
-	Alerts   []monitors.Alert   `yaml:"alerts" doc:"Where to tell of failures."`
+	Alerts   []alert.Alert      `yaml:"alerts" doc:"Where to tell of failures."`
 	Export   export.Settings    `yaml:"export" doc:"The formats to export."`
 	Load     warehouse.Settings `yaml:"load" doc:"What else happens in the load's transaction."`
 }
@@ -60,7 +64,7 @@ type Keep struct {
 func (k *Keep) UnmarshalText(text []byte) error {
 	if runs, err := strconv.Atoi(string(text)); err == nil && runs > 0 {
 		k.Runs = runs
-	} else if k.Age, err = ParseDuration(string(text)); errors.Is(err, ErrCapitalM) {
+	} else if k.Age, err = timespan.Parse(string(text)); errors.Is(err, timespan.ErrCapitalM) {
 		return fmt.Errorf("keep: %w", err)
 	} else if err != nil || k.Age == 0 {
 		return errors.New("keep is a number of runs, such as 10, or an age, such as 30d")
@@ -74,7 +78,7 @@ type Program struct {
 	Spider   crawler.Spider
 	Rules    map[string]validator.Func
 	Monitors []monitors.Monitor
-	Alerts   []monitors.Alert
+	Alerts   []alert.Alert
 	Settings string
 }
 
@@ -92,11 +96,10 @@ type Pipeline struct {
 	// Hidden holds every secret of the pipeline.
 	Hidden *secret.Set
 	// Notes are about settings that are valid, but may not be what was meant.
-	Notes Mistakes
+	Notes  Mistakes
+	Prints *Prints
 
-	uses    []use
-	written []spelt
-	prints  map[Part]string // of what a Go program adds
+	uses []use
 }
 
 // Types returns the item types.
@@ -127,6 +130,15 @@ func (p *Pipeline) Targets() map[string]warehouse.Target {
 		targets[item.Name] = item.Load
 	}
 	return targets
+}
+
+// Mask hides personal data in text that may quote an item, if the pipeline checks for any.
+func (p *Pipeline) Mask(text string) string {
+	checksPII := func(item Item) bool { return len(quality.PrivateColumns(item.Checks)) > 0 }
+	if slices.ContainsFunc(p.Items, checksPII) || len(quality.PrivateColumns(p.Load.Checks)) > 0 {
+		return pii.Mask(text)
+	}
+	return text
 }
 
 // Incremental reports whether an item's loads add to its table, and do not replace it.

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
 // quoter keeps a variable's value text, in the place that follows before.
@@ -76,24 +78,17 @@ func bodyValue(value, before string) (string, error) {
 	return rangeStart.ReplaceAllString(strings.TrimSuffix(string(quoted[1:]), `"`), `\u007b$1`), err
 }
 
-// sqlContext finds the string, quoted name or comment that is still open at the end of a piece of SQL.
-var sqlContext = regexp.MustCompile(`(?s)'[^']*(?:'|$)|"[^"]*(?:"|$)|--[^\n]*|/\*.*?(?:\*/|$)|\$\$.*?(?:\$\$|$)`)
-
 // sqlLiteral quotes a value for the place in SQL that follows before.
 func sqlLiteral(value, before string) (string, error) {
 	if strings.Contains(value+"'", `\'`) {
 		return "", errors.New("in SQL a variable cannot have a backslash at its end or before a quote, as warehouses read that differently")
 	}
-	escaped := strings.ReplaceAll(value, "'", "''")
-	const probe = "\x00"
-	found := sqlContext.FindAllString(before+probe, -1)
-	if len(found) == 0 || !strings.HasSuffix(found[len(found)-1], probe) {
-		return "'" + escaped + "'", nil
-	}
-	switch found[len(found)-1][0] {
-	case '\'':
-		return escaped, nil
-	case '-', '/':
+	switch sqltext.OpenAtEnd(before) {
+	case "":
+		return sqltext.Literal(value), nil
+	case "'":
+		return strings.ReplaceAll(value, "'", "''"), nil
+	case "--", "/*":
 		return "", nil
 	}
 	return "", errors.New("in SQL a variable is a text value, so it cannot stand in a quoted name or between $$")

@@ -19,11 +19,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/mongodb"
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/queue"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/shell"
 	"github.com/crawlgate/crawlgate/internal/store"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/monitors"
@@ -38,7 +40,8 @@ func (f *File) Resolve(values Values) (*Pipeline, error) {
 		variables: &variables{Values: values, zone: cmp.Or(f.program.Spider.Validation.Zone, time.UTC), hidden: &secret.Set{}, found: namedSecrets{}},
 		lines:     map[string]int{},
 	}
-	p := &Pipeline{File: f, Hidden: d.hidden, prints: map[Part]string{}}
+	p := &Pipeline{File: f, Hidden: d.hidden}
+	p.Prints = &Prints{pipeline: p, program: map[Part]string{}}
 	d.prepare(f.root)
 	p.Date, p.Zone = d.Date, d.zone
 	d.addProgram(p, f.program)
@@ -46,15 +49,16 @@ func (f *File) Resolve(values Values) (*Pipeline, error) {
 	p.checkAddresses(&d.problems)
 	unreadable := slices.Clone(d.problems)
 	d.problems = nil
-	p.uses, p.written = d.uses, d.written
+	p.uses, p.Prints.written = d.uses, d.written
 	p.complete(&d.problems)
 	d.gatherSecrets(p)
 	// A start URL's variable may choose, by a cookie, what every later page shows.
-	p.Crawl.Variant += fmt.Sprint(p.variableDigests(func(path problem.Path) bool { return aspectOf(path) == Fetched }))
+	p.Crawl.Variant += fmt.Sprint(p.Prints.variableDigests(func(path problem.Path) bool { return aspectOf(path) == Fetched }))
 	p.compile(&d.problems)
 
 	for i := range p.uses {
-		if p.uses[i].line = d.line(p.uses[i].path); p.uses[i].missing() {
+		p.uses[i].line = d.line(p.uses[i].path)
+		if p.uses[i].missing() {
 			unreadable = append(unreadable, problem.Problem{Path: p.uses[i].path})
 		}
 	}
@@ -143,10 +147,10 @@ func (d *decoder) addProgram(p *Pipeline, program Program) {
 	if program.Spider.Pages != nil || program.Spider.Items != nil {
 		pages, _ := json.Marshal(program.Spider.Pages) // plain data
 		types, _ := json.Marshal(program.Spider.Items)
-		p.prints[CrawlPart], p.prints[FieldsPart] = digest(string(pages)), digest(string(types))
+		p.Prints.program[CrawlPart], p.Prints.program[FieldsPart] = digest(string(pages)), digest(string(types))
 	}
 	for _, monitor := range program.Monitors {
-		p.prints[MonitorsPart] += monitor.Name + string(monitor.Severity)
+		p.Prints.program[MonitorsPart] += monitor.Name + string(monitor.Severity)
 	}
 }
 
@@ -166,7 +170,7 @@ func (p *Pipeline) complete(problems *problem.List) {
 		}
 		return address
 	}
-	p.Store, p.Warehouse = embedded(p.Store, store.SQLitePrefix, ".sqlite"), embedded(p.Warehouse, duckDBPrefix, ".duckdb")
+	p.Store, p.Warehouse = embedded(p.Store, store.SQLitePrefix, ".sqlite"), embedded(p.Warehouse, warehouse.DuckDBPrefix, ".duckdb")
 	for n, source := range p.Imports {
 		if source.CSV != "" && !source.IsURL() && !filepath.IsAbs(source.CSV) {
 			p.Imports[n].CSV = filepath.Join(p.File.Dir, source.CSV)
@@ -257,7 +261,7 @@ func (p *Pipeline) compile(problems *problem.List) {
 	}
 	p.Suite, err = monitors.NewSuite(shape, p.Monitors, p.File.program.Monitors...)
 	problems.Nest(problem.Path{"monitors"}, err)
-	problems.Nest(problem.Path{"alerts"}, monitors.CheckAlerts(p.Alerts))
+	problems.Nest(problem.Path{"alerts"}, alert.Check(p.Alerts))
 	// Checks cannot be tried on a table whose columns are wrong.
 	if !slices.ContainsFunc(crawlProblems, func(found problem.Problem) bool {
 		return found.Path[0] == "items" && !slices.Contains(found.Path, "validate") && !slices.Contains(found.Path, "format")
@@ -267,19 +271,11 @@ func (p *Pipeline) compile(problems *problem.List) {
 	problems.Nest(nil, warehouse.Lint(p.Types(), p.Targets(), p.Load))
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=@+,%-]+$`)
-
 // Hint returns a command line on this pipeline, ready to paste into a shell.
 func (f *File) Hint(command string, arguments ...string) string {
 	words := []string{f.Command, command}
 	if f.Path != "" {
 		words = append(words, f.Path)
 	}
-	words = append(words, arguments...)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return shell.Command(append(words, arguments...)...)
 }

@@ -83,7 +83,8 @@ func structSchema(t reflect.Type, short *schema, definitions map[string]*schema)
 		name = "monitors." + rest // the name under which users know it
 	}
 	if definitions[name] == nil {
-		if definitions[name] = objectSchema(t, definitions); t == reflect.TypeFor[items.Field]() {
+		definitions[name] = objectSchema(t, definitions)
+		if t == reflect.TypeFor[items.Field]() {
 			short = definitions[name].Properties["type"]
 		}
 		if readsText(t) {

@@ -8,8 +8,9 @@ import (
 	"github.com/go-playground/validator/v10"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/alert"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 func TestLengthsOfTime(t *testing.T) {
@@ -17,7 +18,7 @@ func TestLengthsOfTime(t *testing.T) {
 		"6m": "6m0s", "1H30M": "1h30m0s", "500MS": "500ms", "5M30S": "5m30s", "2D": "48h0m0s",
 		"6M": "180d", "6 M": "180d", "1.5M": "45d", "1M15d": "30d", "1Y6M": "180d", "6mo": "not a length", "1y": "not a length",
 	} {
-		length, err := ParseDuration(text)
+		length, err := timespan.Parse(text)
 		if err == nil && length.String() != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, %v; want %s", text, length, err, want)
 		}
@@ -70,7 +71,7 @@ func TestProgramKeepsItsSettings(t *testing.T) {
 	file, err := Read("", "shop", Program{
 		Settings: strings.Replace(valid, "validate: required", "validate: 'even,odd'", 1) + "secrets: SIGNER",
 		Rules:    map[string]validator.Func{"odd": even},
-		Alerts:   []monitors.Alert{{Command: []string{"true"}, Dir: "/srv/hooks"}},
+		Alerts:   []alert.Alert{{Command: []string{"true"}, Dir: "/srv/hooks"}},
 		Spider: crawler.Spider{
 			Validation: items.Options{Zone: zone, Rules: map[string]validator.Func{"even": even}},
 			Secrets:    map[string]string{"SHOP_TOKEN": "from-the-program"},
@@ -91,18 +92,18 @@ func TestProgramKeepsItsSettings(t *testing.T) {
 
 func TestCrawlPrint(t *testing.T) {
 	text := edit("  pages:", "  delay: ${DELAY:-1s}\n  proxy: 'http://me:${PROXY_PASS}@relay'\n  headers: {X-Shop: '${SHOP:-a}', X-Key: '${API_KEY}'}\n  pages:")
-	earlier := mustResolve(t, text, "PROXY_PASS=first", "API_KEY=first").CrawlPrint("run")
+	earlier := mustResolve(t, text, "PROXY_PASS=first", "API_KEY=first").Prints.Crawl("run")
 	for change, want := range map[string]Aspect{"DELAY=2s": Pace, "SHOP=b": Fetched, "PROXY_PASS=second": "", "API_KEY=second": "secret", "h3": Extracted} {
 		now := mustResolve(t, text, "PROXY_PASS=first", "API_KEY=first", change)
 		if want == Extracted {
 			now = mustResolve(t, strings.Replace(text, "h2", change, 1), "PROXY_PASS=first", "API_KEY=first")
 		}
 		for _, aspect := range []Aspect{Fetched, Pace, Extracted} {
-			if got := now.AspectChange(earlier, aspect, true); (got != "") != (aspect == want) {
+			if got := now.Prints.AspectChange(earlier, aspect, true); (got != "") != (aspect == want) {
 				t.Errorf("%s: %s gave %q", change, aspect, got)
 			}
 		}
-		if now.SecretChanged(earlier, "run") != (want == "secret") {
+		if now.Prints.SecretChanged(earlier, "run") != (want == "secret") {
 			t.Errorf("%s: wrong about the secrets", change)
 		}
 	}
@@ -120,14 +121,14 @@ crawl:
 items: {books: {fields: {title: string}}}
 `
 	// As the first release stored it.
-	stored := Fingerprint{Text: "097cd938f7fd7996", Vars: map[string]string{"SITE": "070b9e79e8649601"}}
+	stored := CrawlPrint{Fingerprint: Fingerprint{Text: "097cd938f7fd7996", Vars: map[string]string{"SITE": "070b9e79e8649601"}}}
 	values := Values{Format1: stored.IsFormat1(), Vars: map[string]string{"API_KEY": "Zq9x/Lm47Tt2vB8n", "PASSENGERS": "2", "SITE": "127.0.0.1:18733"}}
 	for added, resumes := range map[string]bool{"": true, "  delay: 5s\n": true, "  max_depth: 1\n": false} {
 		p, err := resolve(t, strings.Replace(text, "  pages:", added+"  pages:", 1), values)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if change := p.CrawlChange(stored, true); (change == "") != resumes {
+		if change := p.Prints.CrawlChange(stored, true); (change == "") != resumes {
 			t.Errorf("with %q added: %q", added, change)
 		}
 		if got := p.Hidden.Reveal("${KEYWORD} ${CATEGORYKEY} ${CATEGORYKEY_2} ${TOKEN}"); got != "cats kitchen-appliances garden-furniture typed-1234567890" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/secret"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 )
 
 // The variables that a run sets itself.
@@ -86,7 +87,8 @@ func (v *variables) expand(text string, path problem.Path, quote quoter) (expand
 	for _, at := range reference.FindAllStringIndex(text, -1) {
 		written := text[at[0]:at[1]]
 		out.WriteString(text[from:at[0]])
-		if from = at[1]; written == "$${" {
+		from = at[1]
+		if written == "$${" {
 			out.WriteString("${")
 			continue
 		}
@@ -95,7 +97,8 @@ func (v *variables) expand(text string, path problem.Path, quote quoter) (expand
 			u.value, complete = written, false
 		}
 		if quote != nil && useErr == nil && complete {
-			if u.value, useErr = quote(u.value, out.String()); u.secret {
+			u.value, useErr = quote(u.value, out.String())
+			if u.secret {
 				v.hidden.Add(u.name, strings.Trim(u.value, "'"))
 				v.uses[len(v.uses)-1].quoted = u.value
 			}
@@ -127,7 +130,8 @@ func (v *variables) resolve(written, after string, path problem.Path) (use, erro
 			u.value, u.given = os.LookupEnv(u.name)
 		}
 	}
-	if u.hasDefault = hasDefault; u.value == "" && hasDefault {
+	u.hasDefault = hasDefault
+	if u.value == "" && hasDefault {
 		u.value, u.given = fallback, false
 	}
 	if v.isSecret(u) {
@@ -190,7 +194,7 @@ func (v *variables) moment(name, sign, shift, format string, zone *time.Location
 	var length time.Duration
 	if shift != "" {
 		var err error
-		if length, err = ParseDuration(shift); err != nil {
+		if length, err = timespan.Parse(shift); err != nil {
 			return "", err
 		}
 	}

@@ -10,10 +10,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/pipeline/hint"
+	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/store"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // MaxBackfillDays is the most dates in one backfill.
@@ -46,33 +48,33 @@ const (
 
 // Backfill runs each date, and sends one alert for them all. A dry run only returns the plan.
 func (s *Session) Backfill(ctx context.Context, b Backfill) ([]Day, Finding, error) {
-	dates, err := s.checkBackfill(b)
+	dates, err := b.dates(s)
 	if err != nil {
 		return nil, Finding{}, err
 	}
 	var days []Day
 	if err = s.connect(ctx, partsOf(All)...); err == nil {
-		days, err = s.plan(ctx, dates, b.Reprocess)
+		days, err = b.plan(ctx, s.store, dates)
 	}
 	if IsUsage(err) || b.DryRun {
 		return days, Finding{Pipeline: s.Name, Status: report.Pass}, err
 	}
 	if err == nil {
-		s.runDays(ctx, days, b.Parallel)
+		runDays(ctx, s, days, b.Parallel)
 	}
-	results, details := s.judgeDays(days, b)
-	finding := s.announce(ctx, "backfill", Load, results, err, details...)
-	if isGood(finding.Status) && s.Keep != (config.Keep{}) {
-		s.applyKeep(ctx)
+	results, details := b.judge(days, s.Hints)
+	finding := alerter{s.Pipeline}.announce(ctx, "backfill", ledger.Load, results, err, details...)
+	if ledger.IsGood(finding.Status) && s.Keep != (config.Keep{}) {
+		applyKeep(ctx, s)
 	}
 	return days, finding, nil
 }
 
-func (s *Session) merges() bool {
-	return slices.ContainsFunc(s.Items, func(item config.Item) bool { return item.Load.Mode == warehouse.Merge })
+func merges(p *config.Pipeline) bool {
+	return slices.ContainsFunc(p.Items, func(item config.Item) bool { return item.Load.Mode == warehouse.Merge })
 }
 
-func (s *Session) checkBackfill(b Backfill) ([]string, error) {
+func (b Backfill) dates(s *Session) ([]string, error) {
 	if err := errors.Join(CheckDate("--from", b.From), CheckDate("--to", b.To)); err != nil {
 		return nil, err
 	}
@@ -90,12 +92,13 @@ func (s *Session) checkBackfill(b Backfill) ([]string, error) {
 		return nil, usage("the crawl does not use ${date}, so a backfill would label today's pages with old dates")
 	case replaced >= 0:
 		return nil, usage("each date would replace the others in %s; set its load mode to partition or merge", s.Items[replaced].Name)
-	case b.Reverse && s.merges() && !s.Options.Rollback:
+	case b.Reverse && merges(s.Pipeline) && !s.Options.Rollback:
 		return nil, usage("under merge, --reverse would write older rows over newer ones; leave it out, or allow that with --rollback")
 	}
 	var dates []string
 	for day, _ := time.Parse(time.DateOnly, b.From); day.Format(time.DateOnly) <= b.To; day = day.AddDate(0, 0, 1) {
-		if dates = append(dates, day.Format(time.DateOnly)); len(dates) > MaxBackfillDays {
+		dates = append(dates, day.Format(time.DateOnly))
+		if len(dates) > MaxBackfillDays {
 			return nil, usage("a backfill has at most %d dates; split the range", MaxBackfillDays)
 		}
 	}
@@ -106,10 +109,10 @@ func (s *Session) checkBackfill(b Backfill) ([]string, error) {
 }
 
 // plan looks at each date's last load or, if it has none, at its newest run.
-func (s *Session) plan(ctx context.Context, dates []string, reprocess string) ([]Day, error) {
+func (b Backfill) plan(ctx context.Context, runs *store.Store, dates []string) ([]Day, error) {
 	standing, resumable := map[string]*report.Run{}, map[string]bool{}
-	err := s.store.History(ctx, func(entry store.Entry) (bool, error) {
-		run, err := currentOverview(ctx, entry)
+	err := runs.History(ctx, func(entry store.Entry) (bool, error) {
+		run, err := ledger.CurrentOverview(ctx, entry)
 		if known := standing[run.Report.Date]; known == nil || known.Loaded == nil && run.Report.Loaded != nil {
 			standing[run.Report.Date], resumable[run.Report.Date] = &run.Report, !entry.Pruned
 		}
@@ -122,8 +125,8 @@ func (s *Session) plan(ctx context.Context, dates []string, reprocess string) ([
 		case run == nil:
 		case run.Status == report.Running:
 			day.Action = skipDay
-		case reprocess == "all" || reprocess == "failed" && run.Loaded == nil && isBad(run.Status):
-		case run.Loaded != nil || isBad(run.Status):
+		case b.Reprocess == "all" || b.Reprocess == "failed" && run.Loaded == nil && ledger.IsBad(run.Status):
+		case run.Loaded != nil || ledger.IsBad(run.Status):
 			day.Action = skipDay
 		case resumable[date]:
 			day.Action = resumeDay
@@ -133,7 +136,7 @@ func (s *Session) plan(ctx context.Context, dates []string, reprocess string) ([
 	return days, err
 }
 
-func (s *Session) runDays(ctx context.Context, days []Day, parallel int) {
+func runDays(ctx context.Context, s *Session, days []Day, parallel int) {
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	// Under merge the dates load in order, however they crawl.
@@ -141,12 +144,13 @@ func (s *Session) runDays(ctx context.Context, days []Day, parallel int) {
 	for i := range days {
 		if day := &days[i]; day.Action != skipDay && ctx.Err() == nil {
 			before, done := previous, make(chan struct{})
-			if s.merges() {
+			if merges(s.Pipeline) {
 				previous = done
 			}
 			group.Go(func() error {
 				defer close(done)
-				if s.runDay(ctx, day, before); before != nil {
+				runDay(ctx, s, day, before)
+				if before != nil {
 					<-before
 				}
 				return nil
@@ -156,30 +160,30 @@ func (s *Session) runDays(ctx context.Context, days []Day, parallel int) {
 	_ = group.Wait() // each day holds its own outcome
 }
 
-func (s *Session) runDay(ctx context.Context, day *Day, before <-chan struct{}) {
+func runDay(ctx context.Context, s *Session, day *Day, before <-chan struct{}) {
 	options := s.Options
 	// Live lines of several dates would overwrite each other.
 	options.Date, options.Out, options.Log = day.Date, "", &Log{Out: s.Options.Log.Out}
-	if options.Run = "backfill-" + day.Date + "-" + newRunID(time.Now()); day.Action == resumeDay {
+	options.Run = "backfill-" + day.Date + "-" + newRunID(time.Now())
+	if day.Action == resumeDay {
 		options.Run = day.Run.Run
 	}
-	j := s.newJob(options)
-	j.beforeLoad = before
-	outcome, err := j.execute(ctx, All, true)
+	outcome, err := (&execution{run: newOpenRun(s, options), command: All, inBackfill: true, turnToLoad: before}).execute(ctx)
 	switch {
 	case err == nil:
 		day.Run = &outcome.Run
 	case IsUsage(err) && day.Action == resumeDay: // the pipeline has changed since
 		day.Action = startDay
-		s.runDay(ctx, day, before)
+		runDay(ctx, s, day, before)
 	default:
-		failure := monitors.Result{Stage: Crawl, Name: "error", Kind: monitors.KindFault, Status: monitors.Fail, Message: s.Hidden.Hide(err.Error())}
-		day.Run = &report.Run{Format: report.Format, Pipeline: s.Name, Run: options.Run, Date: day.Date, Status: report.Error, Results: []monitors.Result{failure}}
+		failure := errorResult(s.Hidden.Hide(err.Error()))
+		failure.Stage = ledger.Crawl
+		day.Run = &report.Run{Format: report.Format, Pipeline: s.Name, Run: options.Run, Date: day.Date, Status: report.Error, Results: []verdict.Result{failure}}
 	}
 }
 
-// judgeDays sums a backfill up in one result, and a line for each date that did not load.
-func (s *Session) judgeDays(days []Day, b Backfill) (results []monitors.Result, details []string) {
+// judge sums a backfill up in one result, and a line for each date that did not load.
+func (b Backfill) judge(days []Day, hints hint.Pipeline) (results []verdict.Result, details []string) {
 	loaded, ran, warned := 0, 0, false
 	for _, day := range days {
 		if day.Action != skipDay {
@@ -192,7 +196,7 @@ func (s *Session) judgeDays(days []Day, b Backfill) (results []monitors.Result, 
 			loaded, warned = loaded+1, warned || day.Action != skipDay && day.Run.Status == report.Warn
 		default:
 			cause := string(day.Run.Status)
-			if at := slices.IndexFunc(day.Run.Results, hasFailed); at >= 0 {
+			if at := slices.IndexFunc(day.Run.Results, ledger.HasFailed); at >= 0 {
 				cause = day.Run.Results[at].Name + ": " + day.Run.Results[at].Message
 			}
 			details = append(details, day.Date+": "+cause)
@@ -201,12 +205,12 @@ func (s *Session) judgeDays(days []Day, b Backfill) (results []monitors.Result, 
 	if days == nil {
 		return nil, nil
 	}
-	result := monitors.Result{
-		Name: "backfill", Status: monitors.SeverityWarn.Verdict(!warned), Observed: fmt.Sprint(loaded), Expected: fmt.Sprint(len(days)), Value: new(float64(loaded)),
+	result := verdict.Result{
+		Name: "backfill", Status: verdict.SeverityWarn.Verdict(!warned), Observed: fmt.Sprint(loaded), Expected: fmt.Sprint(len(days)), Value: new(float64(loaded)),
 		Message: fmt.Sprintf("%d of %d dates from %s to %s are loaded; %d ran now", loaded, len(days), b.From, b.To, ran),
 	}
 	if loaded < len(days) {
-		result.Status, result.Next = monitors.Fail, s.Hint("backfill", "--from", b.From, "--to", b.To, "--reprocess", "failed")
+		result.Status, result.Next = verdict.Fail, hints.Command("backfill", "--from", b.From, "--to", b.To, "--reprocess", "failed")
 	}
-	return []monitors.Result{result}, details
+	return []verdict.Result{result}, details
 }

@@ -10,10 +10,14 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/alert"
+	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
+	"github.com/crawlgate/crawlgate/internal/pipeline/stage"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/internal/store"
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // Outcome is how a command left its run.
@@ -24,222 +28,211 @@ type Outcome struct {
 	Status report.Status
 }
 
+// All is the command that runs every stage that is due.
+const All = "run"
+
+// execution is one command's way through the stages of a run.
+type execution struct {
+	run        *openRun
+	command    string
+	inBackfill bool
+	turnToLoad <-chan struct{}
+	fresh      []string // the stages that it has run
+}
+
 // Execute runs All or one stage's command. Whatever goes wrong in a run is in
 // the Outcome, and has been alerted; an error means that the run was not touched.
 func (s *Session) Execute(ctx context.Context, command string) (Outcome, error) {
-	return s.newJob(s.Options).execute(ctx, command, false)
+	return (&execution{run: newOpenRun(s, s.Options), command: command}).execute(ctx)
 }
 
-func (j *job) execute(ctx context.Context, command string, inBackfill bool) (Outcome, error) {
-	if err := j.Need(partsOf(command)...); err != nil {
+func stagesOf(command string) []stage.Stage {
+	switch command {
+	case All:
+		return stage.List
+	case ledger.Crawl:
+		return stage.List[:stage.Index(ledger.Monitor)+1]
+	}
+	return []stage.Stage{stage.List[stage.Index(command)]}
+}
+
+// partsOf returns the settings that a command needs.
+func partsOf(command string) []config.Part {
+	parts := []config.Part{config.AlertsPart, config.StorePart}
+	for _, step := range stagesOf(command) {
+		parts = slices.Concat(parts, step.Parts, step.Needs)
+	}
+	return parts
+}
+
+func (e *execution) execute(ctx context.Context) (Outcome, error) {
+	run, first := e.run, stagesOf(e.command)[0]
+	if err := run.pipeline.Need(partsOf(e.command)...); err != nil {
 		return Outcome{}, err
 	}
-	stages := stagesOf(command)
-	starts := stages[0] == Crawl
-	if starts && j.options.Run == "" {
-		j.options.Run = newRunID(time.Now())
+	starts := first.Name == ledger.Crawl
+	if starts && run.options.Run == "" {
+		run.options.Run = newRunID(time.Now())
 	}
-	ctx, err := j.open(ctx, starts)
-	defer j.release()
+	ctx, err := run.open(ctx, starts)
+	defer run.lease.Release()
 	if err == nil {
-		err = j.checkOrder(command)
+		err = e.checkOrder(first)
 	}
 	if err == nil {
-		err = checkFolder(j)
+		err = run.checkFolder()
 	}
 	if _, inUse := errors.AsType[*store.OwnedError](err); inUse || IsUsage(err) || err != nil && ctx.Err() != nil {
 		return Outcome{}, err
 	} else if err != nil {
-		return j.failWithoutLedger(ctx, stages[0], err, inBackfill), nil
+		return e.failWithoutLedger(ctx, first.Name, err), nil
 	}
-	j.Backfill = inBackfill
-	if j.Deadline > 0 {
+	run.state.Backfill = e.inBackfill
+	if deadline := run.pipeline.Deadline; deadline > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, j.Deadline, &crawler.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("the deadline of %s has passed", j.Deadline)})
+		ctx, cancel = context.WithTimeoutCause(ctx, deadline, &crawler.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("the deadline of %s has passed", deadline)})
 		defer cancel()
 	}
 	var statuses []report.Status
-	idle := true
-	for _, name := range stages {
-		if command != All || j.isDue(name) {
-			j.runStage(ctx, name)
-			idle = false
+	for _, step := range stagesOf(e.command) {
+		if e.command != All || step.IsDue(e.inputOf(step)) {
+			e.runStage(ctx, step)
 		}
-		if j.run.TakenOver() {
+		if run.lease.TakenOver() {
 			return Outcome{}, store.ErrTakenOver
 		}
-		statuses = append(statuses, j.status(name))
+		statuses = append(statuses, run.state.StatusOf(step.Name))
 		// A crawl that could not go on is still judged, unless it is only paused or left no stats.
-		judged := name == Crawl && j.status(name) == report.Error && j.Summary.Stats != nil
-		if !isGood(worst(statuses)) && !judged {
+		judged := step.Name == ledger.Crawl && run.state.StatusOf(ledger.Crawl) == report.Error && run.state.Summary.Stats != nil
+		if !ledger.IsGood(ledger.Worst(statuses)) && !judged {
 			break
 		}
 	}
-	status := worst(statuses)
-	if idle { // the folder may have gone, or be another
-		if err := j.persist(ctx); err != nil {
+	status := ledger.Worst(statuses)
+	if e.fresh == nil { // the folder may have gone, or be another
+		if err := run.persist(ctx); err != nil {
 			return Outcome{}, err
 		}
 	}
-	j.conclude(context.WithoutCancel(ctx), status, slices.Contains(stages, Load))
-	if j.run.TakenOver() {
+	e.conclude(context.WithoutCancel(ctx), status)
+	if run.lease.TakenOver() {
 		return Outcome{}, store.ErrTakenOver
 	}
-	return Outcome{j.Report, j.Folder, status}, nil
+	return Outcome{run.state.Report, run.state.Folder, status}, nil
+}
+
+func (e *execution) inputOf(step stage.Stage) stage.Input {
+	run := e.run
+	return stage.Input{
+		Pipeline: run.pipeline, State: *run.state, Past: run.past, Store: run.session.store, Run: run.stored, Lease: run.lease,
+		Earlier: stage.List[:stage.Index(step.Name)], Fresh: e.fresh, Rollback: run.options.Rollback, TurnToLoad: e.turnToLoad,
+		Hints: run.hints(), Label: run.label(), Logf: run.session.logf, Follow: run.options.Log.follow,
+	}
 }
 
 // checkOrder refuses a command that has nothing to work on. load refuses for itself, as it is a gate.
-func (j *job) checkOrder(command string) error {
-	if command == Crawl || command == All && j.isDue(Crawl) {
-		return j.checkSpider(true)
+func (e *execution) checkOrder(first stage.Stage) error {
+	run := e.run
+	if e.command == ledger.Crawl || e.command == All && first.IsDue(e.inputOf(first)) {
+		return run.checkSpider(true)
 	}
-	for _, needed := range []string{Crawl, stageOf(command).after} {
-		if stageOf(command).after != "" && !isGood(j.status(needed)) {
-			return usage("run %q has no finished %s, which %s needs; first: %s", j.Report.Run, needed, command, j.hint(needed))
+	for _, needed := range []string{ledger.Crawl, first.After} {
+		if first.After != "" && !ledger.IsGood(run.state.StatusOf(needed)) {
+			return usage("run %q has no finished %s, which %s needs; first: %s", run.state.Report.Run, needed, e.command, run.hints().Command(needed))
 		}
 	}
 	return nil
 }
 
-// objection says why a stage does not count as passed, or returns "".
-func (j *job) objection(name string, inUse bool) string {
-	switch status := j.status(name); {
-	case status == "":
-		return "has not run on this data"
-	case status == report.Fail:
-		return "failed"
-	case !isGood(status):
-		return "did not finish"
-	}
-	if change := j.Change(j.Verdicts[name].Settings, inUse, stageOf(name).parts...); change != "" {
-		return "must run again, as " + change
-	}
-	return ""
-}
-
-// isDue reports whether `run` has to do a stage.
-func (j *job) isDue(name string) bool {
-	switch name {
-	case Crawl: // a retry fetches lost and empty pages again
-		return !isGood(j.status(Crawl)) || isBad(j.status(Monitor))
-	case Export: // the folder may have gone with a workspace
-		return j.objection(name, true) != "" || j.isDue(Load) && !j.exportIsInPlace()
-	case Load: // a later run may have loaded since
-		return j.objection(name, true) != "" || j.options.Rollback
-	}
-	return j.objection(name, true) != ""
-}
-
-func (j *job) runStage(ctx context.Context, name string) {
-	done := report.Stage{Name: name, Started: time.Now().UTC()}
-	j.void(name)
-	var results []monitors.Result
-	err := os.MkdirAll(j.Folder, 0o755)
-	if err == nil && name == Crawl {
-		err = j.announceCrawl(ctx)
+func (e *execution) runStage(ctx context.Context, step stage.Stage) {
+	run, done := e.run, report.Stage{Name: step.Name, Started: time.Now().UTC()}
+	run.state.Void(step.Name)
+	var out stage.Output
+	err := os.MkdirAll(run.state.Folder, 0o755)
+	if err == nil && step.Name == ledger.Crawl {
+		err = run.announceCrawl(ctx)
 	}
 	if err == nil {
-		results, err = stageOf(name).work(j, ctx)
+		out, err = step.Work(ctx, e.inputOf(step))
+		out.AddTo(run.state)
 	}
-	done.Seconds = time.Since(done.Started).Seconds()
+	e.fresh, done.Seconds = append(e.fresh, step.Name), time.Since(done.Started).Seconds()
+	results := out.Results
 	halt, overdue := errors.AsType[*crawler.Halt](context.Cause(ctx))
 	switch {
 	case err == nil:
-		results = j.applyWaivers(name, j.withCommands(results))
-		done.Status = report.Status(monitors.Worst(results))
+		results = run.state.ApplyWaivers(step.Name, run.hints().Fill(results))
+		done.Status = report.Status(verdict.Worst(results))
 	case overdue:
-		results = append(results, monitors.Result{Name: "deadline", Kind: monitors.KindFault, Status: monitors.Fail, Message: halt.Message + " during " + name, Next: j.hint(All)})
+		results = append(results, verdict.Result{Name: "deadline", Kind: verdict.KindFault, Status: verdict.Fail, Message: halt.Message + " during " + step.Name, Next: run.hints().GoOn()})
 		done.Status = report.Fail
 	case errors.Is(context.Cause(ctx), context.Canceled):
 		done.Status = report.Interrupted
 	default:
-		results, done.Status = append(results, j.errorResult(err)), report.Error
+		results, done.Status = append(results, run.errorResult(err)), report.Error
 	}
-	j.finishStage(context.WithoutCancel(ctx), done, results)
-	if !j.run.TakenOver() {
-		j.session.logf("%s %s: %s in %.2fs", j.label(), name, j.status(name), done.Seconds)
+	run.finishStage(context.WithoutCancel(ctx), done, results, run.pipeline.Prints.Of(step.Parts...))
+	if !run.lease.TakenOver() {
+		run.session.logf("%s %s: %s in %.2fs", run.label(), step.Name, run.state.StatusOf(step.Name), done.Seconds)
 	}
-}
-
-func (j *job) label() string {
-	if j.Backfill {
-		return j.Name + " " + j.Report.Date
-	}
-	return j.Name
-}
-
-func (j *job) errorResult(err error) monitors.Result {
-	result := monitors.Result{Name: "error", Kind: monitors.KindFault, Status: monitors.Fail, Message: j.session.mask(err.Error())}
-	if j.Report.Run != "" {
-		result.Next = j.hint(All)
-	}
-	return result
-}
-
-// finishStage records a stage. One whose verdict cannot be kept has not passed.
-func (j *job) finishStage(ctx context.Context, done report.Stage, results []monitors.Result) {
-	record := func() {
-		for i := range results {
-			results[i] = results[i].MapText(j.Hidden.Hide)
-			results[i].Stage = done.Name
-		}
-		j.record(done, results, j.Fingerprint(stageOf(done.Name).parts...))
-	}
-	record()
-	if err := j.persist(ctx); err != nil && done.Status != report.Error {
-		loaded := j.Report.Loaded
-		j.void(done.Name)
-		done.Status, results, j.Report.Loaded = report.Error, append(results, j.errorResult(err)), loaded
-		record()
-		_ = j.persist(ctx) // the half that still works shows the error
-	}
-}
-
-// persist writes the run's folder and its ledger entry, and tries each even if the other fails.
-// Both are left alone once they are another owner's.
-func (j *job) persist(ctx context.Context) error {
-	var past history
-	var saveErr error
-	if !j.storeDown {
-		if past, saveErr = j.past(ctx); saveErr == nil {
-			saveErr = j.save(ctx, j.run)
-		}
-		if saveErr != nil { // after a long sleep, a timeout may be the first sign of a takeover
-			brief, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			_ = j.run.Hold(brief) // TakenOver tells
-		}
-		j.storeDown = saveErr != nil
-	}
-	if j.Folder == "" || j.run != nil && j.run.TakenOver() {
-		return saveErr
-	}
-	if err := report.Write(j.Folder, j.Report, past.shown); err != nil {
-		return fmt.Errorf("write the run's folder: %w", err)
-	}
-	return saveErr
 }
 
 // failWithoutLedger reports an error that kept the run from being opened, such as a store that is down.
-func (j *job) failWithoutLedger(ctx context.Context, stage string, err error, inBackfill bool) Outcome {
-	j.state, j.storeDown = j.newState(j.options.Run, time.Now().UTC()), true
-	if j.options.Run == "" {
-		j.Folder = ""
+func (e *execution) failWithoutLedger(ctx context.Context, name string, err error) Outcome {
+	run := e.run
+	run.state, run.storeErr = run.newState(run.options.Run, time.Now().UTC()), err
+	if run.options.Run == "" {
+		run.state.Folder = ""
 	}
-	_ = j.useOut() // then the default folder serves
-	if checkFolder(j) != nil {
-		j.Folder = ""
+	_ = run.useOut() // then the default folder serves
+	if run.checkFolder() != nil {
+		run.state.Folder = ""
 	}
-	if earlier, err := report.Read(filepath.Join(j.Folder, report.JSONFile)); err == nil && earlier.Run == j.options.Run {
-		j.Report = earlier
-		j.noteDelivered(earlier.Alerts)
+	if earlier, err := report.Read(filepath.Join(run.state.Folder, report.JSONFile)); err == nil && earlier.Run == run.options.Run {
+		run.state.Report = earlier
+		noteDelivered(run.state, earlier.Alerts)
 	}
-	j.Report.Owner, j.Report.BuildURL, j.Backfill = j.Owner, buildURL(j.Hidden), inBackfill
-	j.void(stage)
-	result := j.errorResult(err).MapText(j.Hidden.Hide)
-	result.Stage = stage
-	j.Report.Stages, j.Report.Results = append(j.Report.Stages, report.Stage{Name: stage, Status: report.Error}), append(j.Report.Results, result)
-	j.sumUp()
-	j.conclude(ctx, report.Error, false)
-	return Outcome{j.Report, j.Folder, report.Error}
+	run.state.Report.Owner, run.state.Report.BuildURL, run.state.Backfill = run.pipeline.Owner, buildURL(run.pipeline.Hidden), e.inBackfill
+	run.state.Void(name)
+	result := run.errorResult(err).MapText(run.pipeline.Hidden.Hide)
+	result.Stage = name
+	run.state.Report.Stages, run.state.Report.Results = append(run.state.Report.Stages, report.Stage{Name: name, Status: report.Error}), append(run.state.Report.Results, result)
+	run.state.SumUp()
+	e.conclude(ctx, report.Error)
+	return Outcome{run.state.Report, run.state.Folder, report.Error}
+}
+
+// conclude ends a command: it sends the news, once, and applies keep after a load.
+func (e *execution) conclude(ctx context.Context, status report.Status) {
+	run, loaded := e.run, ledger.IsGood(status) && (e.command == All || e.command == ledger.Load)
+	var past ledger.History
+	if run.storeErr == nil {
+		past, _ = run.past.Read(ctx) // without it, a recovery is only not announced
+		if errors.Is(run.lease.Hold(ctx), store.ErrTakenOver) {
+			return // the news is the new owner's to send
+		}
+	}
+	alerts := alerter{run.session.Pipeline}
+	trace := alerts.trace("run")
+	switch {
+	case run.state.Backfill:
+	case ledger.IsBad(status):
+		run.state.Troubled = true
+		if run.storeErr != nil || past.Superseded { // the next run will not find this failure as the ledger's last
+			trace.leave()
+		}
+		alerts.tell(ctx, run.pipeline.Alerts, run.state, failedNews, alert.EventFail)
+	case loaded:
+		traced := slices.Contains(e.fresh, ledger.Load) && run.state.Report.Loaded != nil && trace.clear()
+		if traced {
+			run.state.Alerted = nil
+		}
+		alerts.tell(ctx, run.pipeline.Alerts, run.state, loadedNews, goodEvents(run.state.Report.Status, traced || past.Failing || run.state.Troubled)...)
+	}
+	if len(run.state.Report.Alerts) > 0 || ledger.IsBad(status) {
+		_ = run.persist(ctx) // the verdict stands, and has been sent
+	}
+	if loaded && run.pipeline.Keep != (config.Keep{}) && !run.state.Backfill {
+		applyKeep(ctx, run.session)
+	}
 }

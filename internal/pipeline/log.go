@@ -28,7 +28,8 @@ type Log struct {
 func (l *Log) Print(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.erase(); l.Width == 0 {
+	l.erase()
+	if l.Width == 0 {
 		line = time.Now().UTC().Format(time.RFC3339) + " " + line
 	}
 	fmt.Fprintln(l.Out, Printable(line))

@@ -12,6 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/pipeline/hint"
+	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
+	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/store"
 )
@@ -19,143 +22,155 @@ import (
 // MaxRunID is the longest name of a run, in bytes.
 const MaxRunID = 500
 
-// job is one command's work on one run, which it owns.
-type job struct {
-	*config.Pipeline // with the run's own date
-	*state
-	session *Session
-	options Options
-	run     *store.Run
-	release func()
-	history *history
-
-	// What this process has just done itself, and so need not do again.
-	wroteRejects, exported, reconciled, loaded bool
-	// storeDown spares the last steps of a failed command the store's timeouts.
-	storeDown bool
-	retry     bool // the crawl fetches lost and empty pages again
-	// beforeLoad, if set, is waited for before the load.
-	beforeLoad <-chan struct{}
+// openRun is a run as one command holds it: its state, and the two places in which that is kept.
+type openRun struct {
+	session  *Session
+	options  Options
+	pipeline *config.Pipeline // with the run's own date
+	state    *ledger.State
+	stored   *store.Run
+	lease    *store.Lease
+	past     *ledger.Past
+	// storeErr spares the last steps of a failed command the store's timeouts.
+	storeErr error
 }
 
 func newRunID(now time.Time) string {
 	return fmt.Sprintf("%s-%04x", now.UTC().Format("20060102T150405Z"), rand.N(1<<16))
 }
 
-func (s *Session) newJob(options Options) *job {
-	return &job{Pipeline: s.Pipeline, session: s, options: options, release: func() {}}
+func newOpenRun(s *Session, options Options) *openRun {
+	return &openRun{session: s, options: options, pipeline: s.Pipeline}
 }
 
 // open finds or, if create is set, starts the run, and owns it. The context that it returns ends if that is lost.
-func (j *job) open(ctx context.Context, create bool) (context.Context, error) {
-	id := j.options.Run
+func (r *openRun) open(ctx context.Context, create bool) (context.Context, error) {
+	id := r.options.Run
 	if len(id) > MaxRunID || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
 		return ctx, usage("--run takes up to %d bytes of text without control characters", MaxRunID)
 	}
-	err := j.session.connect(ctx)
+	err := r.session.connect(ctx)
 	switch {
 	case err != nil:
 	case create:
-		j.run, err = j.session.store.Create(ctx, id, time.Now())
+		r.stored, err = r.session.store.Create(ctx, id, time.Now())
 	case id != "":
-		j.run, err = j.session.store.Find(ctx, id)
+		r.stored, err = r.session.store.Find(ctx, id)
 	default:
-		err = j.session.store.History(ctx, func(newest store.Entry) (bool, error) { j.run = newest.Run; return false, nil })
+		err = r.session.store.History(ctx, func(newest store.Entry) (bool, error) { r.stored = newest.Run; return false, nil })
 	}
 	if err != nil {
 		return ctx, err
 	}
-	if j.run == nil {
-		return ctx, j.noSuchRun()
+	if r.stored == nil {
+		return ctx, r.noSuchRun()
 	}
-	owned, release, err := j.run.Own(ctx)
+	owned, lease, err := r.stored.Own(ctx)
 	if err != nil {
 		return ctx, err
 	}
-	j.release = release
-	if j.state, err = readState(ctx, j.run); j.state == nil && err == nil {
-		err = j.noSuchRun()
+	r.lease, r.past = lease, &ledger.Past{Store: r.session.store, Run: r.stored}
+	if r.state, err = ledger.Read(ctx, r.stored); r.state == nil && err == nil {
+		err = r.noSuchRun()
 		if create {
-			err = j.begin(ctx)
+			err = r.begin(ctx)
 		}
 	}
 	if err == nil {
-		err = j.adopt()
+		err = r.adopt()
 	}
 	if err == nil && create {
-		err = resume(owned, j)
+		err = r.resume(owned)
 	}
 	return owned, err
 }
 
-func (j *job) noSuchRun() error {
-	if j.options.Run == "" {
-		return usage("%s has no run yet; start one with: %s", j.Name, j.session.Hint(All))
+func (r *openRun) noSuchRun() error {
+	if r.options.Run == "" {
+		return usage("%s has no run yet; start one with: %s", r.pipeline.Name, r.session.Hints.Command(All))
 	}
-	return usage("%s has no run %q; see its runs with: %s", j.Name, j.options.Run, j.session.Hint("runs"))
+	return usage("%s has no run %q; see its runs with: %s", r.pipeline.Name, r.options.Run, r.session.Hints.Command("runs"))
 }
 
-func (j *job) newState(id string, started time.Time) *state {
-	s := &state{Verdicts: map[string]verdict{}}
+func (r *openRun) newState(id string, started time.Time) *ledger.State {
+	s := &ledger.State{Verdicts: map[string]ledger.Verdict{}}
 	s.Report = report.Run{
-		Format: report.Format, Pipeline: j.Name, Run: id, Date: cmp.Or(j.options.Date, j.Date), Status: report.Running,
-		Started: started, Items: j.ItemNames(), Pages: j.Crawler.PageNames(),
+		Format: report.Format, Pipeline: r.pipeline.Name, Run: id, Date: cmp.Or(r.options.Date, r.pipeline.Date), Status: report.Running,
+		Started: started, Items: r.pipeline.ItemNames(), Pages: r.pipeline.Crawler.PageNames(),
 	}
-	s.Folder = filepath.Join(j.outputRoot(), folderName(id))
+	s.Folder = runfolder.Default(r.pipeline, id)
 	return s
 }
 
 // begin fixes what stays the same for the life of a new run.
-func (j *job) begin(ctx context.Context) error {
-	loaded, _, err := j.session.store.LastLoaded(ctx)
+func (r *openRun) begin(ctx context.Context) error {
+	loaded, _, err := r.session.store.LastLoaded(ctx)
 	if err != nil {
 		return err
 	}
-	j.state = j.newState(j.run.ID, j.run.Started())
-	j.Spider, j.Fields = j.CrawlPrint(j.run.Key()), j.Fingerprint(config.FieldsPart)
+	r.state = r.newState(r.stored.ID, r.stored.Started())
+	r.state.Spider, r.state.Fields = r.pipeline.Prints.Crawl(r.stored.Key()), r.pipeline.Prints.Of(config.FieldsPart)
 	if loaded != nil {
-		j.LastLoaded = loaded.Started()
+		r.state.LastLoaded = loaded.Started()
 	}
 	return nil
 }
 
 // adopt brings the pipeline and the options into line with a run, or refuses.
-func (j *job) adopt() (err error) {
-	run := &j.Report
-	if j.Pruned {
+func (r *openRun) adopt() (err error) {
+	run := &r.state.Report
+	if r.state.Pruned {
 		return usage("run %q has been pruned, so its items are gone; start a new run", run.Run)
 	}
-	if j.options.Date != "" && j.options.Date != run.Date {
+	if r.options.Date != "" && r.options.Date != run.Date {
 		return usage("run %q is for %s, and a run's date is fixed; leave out --date, or start a new run", run.Run, run.Date)
 	}
-	if j.Pipeline, err = j.session.at(run.Date, j.LastLoaded, j.Spider.IsFormat1()); err != nil {
+	if r.pipeline, err = r.session.at(run.Date, r.state.LastLoaded, r.state.Spider.IsFormat1()); err != nil {
 		return err
 	}
-	if change := j.Change(j.Fields, true, config.FieldsPart); change != "" {
+	if change := r.pipeline.Prints.Change(r.state.Fields, true, config.FieldsPart); change != "" {
 		return usage("the items' fields are not those of run %q (%s); start a new run, or undo the change", run.Run, change)
 	}
-	if err := j.checkSpider(false); err != nil {
+	if err := r.checkSpider(false); err != nil {
 		return err
 	}
-	j.run.Warehouse = j.Hidden.HideInRequest(j.Warehouse)
-	run.Owner, run.BuildURL = j.Owner, cmp.Or(buildURL(j.Hidden), run.BuildURL)
-	return j.useOut()
+	r.stored.Warehouse = r.pipeline.Hidden.HideInRequest(r.pipeline.Warehouse)
+	run.Owner, run.BuildURL = r.pipeline.Owner, cmp.Or(buildURL(r.pipeline.Hidden), run.BuildURL)
+	return r.useOut()
 }
 
-func (j *job) checkSpider(aboutToCrawl bool) error {
-	change := j.CrawlChange(j.Spider, aboutToCrawl)
-	if change == "" && aboutToCrawl && j.SecretChanged(j.Spider, j.run.Key()) {
+func (r *openRun) checkSpider(aboutToCrawl bool) error {
+	change := r.pipeline.Prints.CrawlChange(r.state.Spider, aboutToCrawl)
+	if change == "" && aboutToCrawl && r.pipeline.Prints.SecretChanged(r.state.Spider, r.stored.Key()) {
 		change = "a secret has changed"
 	}
 	if change != "" {
-		return usage("the crawl is not that of run %q (%s); start a new run, or undo the change", j.Report.Run, change)
+		return usage("the crawl is not that of run %q (%s); start a new run, or undo the change", r.state.Report.Run, change)
 	}
 	return nil
 }
 
-func (j *job) useOut() (err error) {
-	if j.options.Out != "" {
-		j.Folder, err = filepath.Abs(j.options.Out)
+func (r *openRun) useOut() (err error) {
+	if r.options.Out != "" {
+		r.state.Folder, err = filepath.Abs(r.options.Out)
 	}
 	return err
+}
+
+func (r *openRun) checkFolder() error {
+	if err := runfolder.Check(r.pipeline, r.state); err != nil {
+		return UsageError(err.Error())
+	}
+	return nil
+}
+
+func (r *openRun) hints() hint.Run {
+	return hint.Run{Pipeline: r.session.Hints, ID: r.state.Report.Run}
+}
+
+func (r *openRun) label() string {
+	if r.state.Backfill {
+		return r.pipeline.Name + " " + r.state.Report.Date
+	}
+	return r.pipeline.Name
 }

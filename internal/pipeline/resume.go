@@ -2,56 +2,49 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 
 	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/config"
-	"github.com/crawlgate/crawlgate/internal/queue"
+	"github.com/crawlgate/crawlgate/internal/pipeline/stage"
 )
 
 // resume prepares a run for a command that may crawl. Another secret may be
 // another account, so the pages that were fetched with the earlier one go.
-func resume(ctx context.Context, j *job) error {
-	if j.Spider.IsFormat1() {
+func (r *openRun) resume(ctx context.Context) error {
+	if r.state.Spider.IsFormat1() {
 		return nil
 	}
-	j.Spider.Parts[config.Pace] = j.AspectPrint(config.Pace) // for the workers to keep to
+	r.state.Spider.Parts[config.Pace] = r.pipeline.Prints.Aspect(config.Pace) // for the workers to keep to
 	// Whoever accepts a run or rolls back to it wants the very data that it has.
-	wanted := j.options.Rollback || len(j.Waivers) > 0
-	if wanted || !j.SecretChanged(j.Spider, j.run.Key()) {
+	wanted := r.options.Rollback || len(r.state.Waivers) > 0
+	if wanted || !r.pipeline.Prints.SecretChanged(r.state.Spider, r.stored.Key()) {
 		return nil
 	}
-	if j.CrawlChange(j.Spider, true) != "" {
-		return j.checkSpider(true)
+	if r.pipeline.Prints.CrawlChange(r.state.Spider, true) != "" {
+		return r.checkSpider(true)
 	}
-	if j.Report.Loaded != nil {
-		return usage("run %q was crawled with another secret, and has loaded; start a new run", j.Report.Run)
+	if r.state.Report.Loaded != nil {
+		return usage("run %q was crawled with another secret, and has loaded; start a new run", r.state.Report.Run)
 	}
-	j.session.logf("%s crawl: a secret has changed, so run %s starts over", j.label(), j.Report.Run)
-	return startOver(ctx, j)
+	r.session.logf("%s crawl: a secret has changed, so run %s starts over", r.label(), r.state.Report.Run)
+	return r.startOver(ctx)
 }
 
 // startOver empties a run. Its fingerprint changes last, so that a kill half-way leads here again.
-func startOver(ctx context.Context, j *job) error {
-	for _, name := range stageNames {
-		j.void(name)
+func (r *openRun) startOver(ctx context.Context) error {
+	for _, name := range stage.Names() {
+		r.state.Void(name)
 	}
-	j.Summary, j.Saved = crawler.Summary{}, nil
-	if err := j.save(ctx, j.run); err != nil {
+	r.state.Summary, r.state.Saved = crawler.Summary{}, nil
+	if err := r.state.Save(ctx, r.stored); err != nil {
 		return err
 	}
-	if j.Queue != "" {
-		q, err := queue.Open(ctx, j.Queue, j.Name)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(q.Purge(ctx, j.run.Key()), q.Close()); err != nil {
-			return err
-		}
-	}
-	if err := j.run.Prune(ctx, j.Report.Items); err != nil {
+	if err := purgeQueue(ctx, r.pipeline, r.stored); err != nil {
 		return err
 	}
-	j.Spider = j.CrawlPrint(j.run.Key())
+	if err := r.stored.Prune(ctx, r.state.Report.Items); err != nil {
+		return err
+	}
+	r.state.Spider = r.pipeline.Prints.Crawl(r.stored.Key())
 	return nil
 }

@@ -1,5 +1,5 @@
-// Package pipeline takes a run through its stages and gates, keeps its ledger,
-// and sends its alerts.
+// Package pipeline does the work of the commands: it opens a run, takes it through
+// the stages, records what they say, and sends the alerts.
 package pipeline
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/pipeline/hint"
 	"github.com/crawlgate/crawlgate/internal/store"
 )
 
@@ -27,6 +28,7 @@ type Options struct {
 type Session struct {
 	*config.Pipeline
 	Options Options
+	Hints   hint.Pipeline
 	store   *store.Store
 }
 
@@ -51,7 +53,7 @@ func Open(file *config.File, options Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{Pipeline: resolved, Options: options}, nil
+	return &Session{Pipeline: resolved, Options: options, Hints: hint.Pipeline{Config: resolved, Vars: options.Vars}}, nil
 }
 
 // CheckDate refuses a flag's value that is neither empty nor a date.

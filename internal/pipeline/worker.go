@@ -10,6 +10,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/queue"
 )
 
@@ -53,7 +54,7 @@ func (s *Session) Work(ctx context.Context) error {
 			}
 			servers.Go(func() {
 				defer serving.Delete(key)
-				if err := s.serve(ctx, q, key, id); err != nil && ctx.Err() == nil {
+				if err := serve(ctx, s, q, key, id); err != nil && ctx.Err() == nil {
 					say(key, fmt.Sprintf("run %s: %v", id, err))
 					time.Sleep(rejoinPause)
 					return
@@ -67,20 +68,20 @@ func (s *Session) Work(ctx context.Context) error {
 	return q.Close()
 }
 
-func (s *Session) serve(ctx context.Context, q *queue.Queue, key, id string) (err error) {
-	j := s.newJob(Options{Run: id})
-	if j.run, err = s.store.Find(ctx, id); j.run != nil && j.run.Key() == key {
-		j.state, err = readState(ctx, j.run)
+func serve(ctx context.Context, s *Session, q *queue.Queue, key, id string) (err error) {
+	run := newOpenRun(s, Options{Run: id})
+	if run.stored, err = s.store.Find(ctx, id); run.stored != nil && run.stored.Key() == key {
+		run.state, err = ledger.Read(ctx, run.stored)
 	}
 	if err != nil {
 		return err
 	}
-	if j.state == nil {
+	if run.state == nil {
 		err = errors.New("its store does not have the run, so it is not the leader's store")
-	} else if err = j.adopt(); err == nil {
-		err = j.checkSpider(true)
+	} else if err = run.adopt(); err == nil {
+		err = run.checkSpider(true)
 	}
-	if err == nil && j.AspectChange(j.Spider, config.Pace, true) != "" {
+	if err == nil && run.pipeline.Prints.AspectChange(run.state.Spider, config.Pace, true) != "" {
 		err = errors.New("its pace is not the leader's; start it again with the leader's pipeline file and variables")
 	}
 	if err != nil {
@@ -89,5 +90,5 @@ func (s *Session) serve(ctx context.Context, q *queue.Queue, key, id string) (er
 		return fmt.Errorf("refused: %w", err)
 	}
 	s.logf("%s worker: joined run %s", s.Name, id)
-	return q.Serve(ctx, key, j.Crawler, crawler.Job{Journal: j.run})
+	return q.Serve(ctx, key, run.pipeline.Crawler, crawler.Job{Journal: run.stored.Journal()})
 }

@@ -57,7 +57,8 @@ func (s *shared) Push(ctx context.Context, requests []crawler.Request) error {
 	for len(byHost) > 0 {
 		for host, waiting := range byHost {
 			batch := waiting[:min(len(waiting), s.taskSize)]
-			if byHost[host] = waiting[len(batch):]; len(batch) == len(waiting) {
+			byHost[host] = waiting[len(batch):]
+			if len(batch) == len(waiting) {
 				delete(byHost, host)
 			}
 			payload, err := json.Marshal(batch)

@@ -86,7 +86,8 @@ func (h *handler) leave(host string, pages int, entered time.Time) {
 	defer h.mu.Unlock()
 	l := h.lanes[host]
 	l.moved, l.took = time.Now(), time.Since(entered)
-	if l.inHand, l.pages = l.inHand-1, l.pages-pages; l.took < briskTask {
+	l.inHand, l.pages = l.inHand-1, l.pages-pages
+	if l.took < briskTask {
 		l.window = min(l.window+1, h.widest)
 	} else {
 		l.window = max(l.window-1, leastWindow)

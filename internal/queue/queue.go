@@ -86,7 +86,8 @@ func (q *Queue) Purge(ctx context.Context, runKey string) error {
 	// asynq's DeleteQueue refuses while a dead worker's task is active, and leaves its counters.
 	for cursor := uint64(0); err == nil; {
 		var found []string
-		if found, cursor, err = q.redis.Scan(ctx, cursor, "*:{"+keys.queue+"}:*", 5000).Result(); len(found) > 0 {
+		found, cursor, err = q.redis.Scan(ctx, cursor, "*:{"+keys.queue+"}:*", 5000).Result()
+		if len(found) > 0 {
 			err = q.redis.Unlink(ctx, found...).Err()
 		}
 		if cursor == 0 {

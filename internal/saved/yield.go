@@ -83,7 +83,8 @@ func Differences(expected, got *Yield) []string {
 func canonical(value json.RawMessage) string {
 	var decoded any
 	decoder := json.NewDecoder(bytes.NewReader(value))
-	if decoder.UseNumber(); decoder.Decode(&decoded) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&decoded) != nil {
 		return "no such field"
 	}
 	var text bytes.Buffer

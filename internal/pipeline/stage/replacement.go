@@ -1,4 +1,4 @@
-package pipeline
+package stage
 
 import (
 	"context"
@@ -8,43 +8,39 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/internal/store"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/monitors"
-)
-
-// The names of the results of monitors.KindReplacement.
-const (
-	cutShortGate = "cut_short"
-	volumeGate   = "volume"
 )
 
 // replacementGate judges a run against the rows that it would replace. The monitors
 // compare it with earlier runs, and the warehouse need not hold any of those.
 type replacementGate struct {
-	run   *state
+	run   *ledger.State
 	store *store.Store
 	rules []monitors.Rule
 	// acceptHint returns the command that accepts the run for a reason.
 	acceptHint func(reason string) string
 }
 
-func (g replacementGate) judge(ctx context.Context, replacements []warehouse.Replacement) ([]monitors.Result, error) {
-	var results []monitors.Result
+func (g replacementGate) judge(ctx context.Context, replacements []warehouse.Replacement) ([]verdict.Result, error) {
+	var results []verdict.Result
 	for _, old := range replacements {
 		result, err := g.judgeTable(ctx, old)
 		if err != nil {
 			return nil, err
 		} else if result != nil {
-			result.Kind, result.Item = monitors.KindReplacement, old.Item
+			result.Kind, result.Item = verdict.KindReplacement, old.Item
 			results = append(results, *result)
 		}
 	}
-	return g.run.applyWaivers(Load, results), nil
+	return g.run.ApplyWaivers(ledger.Load, results), nil
 }
 
-func (g replacementGate) judgeTable(ctx context.Context, old warehouse.Replacement) (*monitors.Result, error) {
+func (g replacementGate) judgeTable(ctx context.Context, old warehouse.Replacement) (*verdict.Result, error) {
 	if old.Rollback {
 		return nil, nil
 	}
@@ -52,26 +48,26 @@ func (g replacementGate) judgeTable(ctx context.Context, old warehouse.Replaceme
 	switch {
 	case err != nil:
 		return nil, err
-	case !g.run.cutShort() || loader == nil:
+	case !g.run.CutShort() || loader == nil:
 		return g.judgeVolume(old, usual)
-	case loader.cutShort(): // one trial may follow another
+	case loader.CutShort(): // one trial may follow another
 		return nil, nil
 	}
-	return &monitors.Result{
-		Name: cutShortGate, Status: monitors.Fail, Observed: g.run.Summary.FinishReason, Expected: "a whole run", Next: g.acceptHint("a part is enough"),
+	return &verdict.Result{
+		Name: ledger.CutShortGate, Status: verdict.Fail, Observed: g.run.Summary.FinishReason, Expected: "a whole run", Next: g.acceptHint("a part is enough"),
 		Message: fmt.Sprintf("refused: a max_* limit cut this run short, and it would replace the rows of the whole run %s in %s", old.Run, old.Table),
 	}, nil
 }
 
 // lookBack returns the run that loaded the old rows, if the store knows it, and the number of rows to expect.
 // That is the old number, unless a smaller run has been accepted since and was not loaded.
-func (g replacementGate) lookBack(ctx context.Context, old warehouse.Replacement) (loader *overview, usual int64, err error) {
+func (g replacementGate) lookBack(ctx context.Context, old warehouse.Replacement) (loader *ledger.Overview, usual int64, err error) {
 	usual = old.Rows
 	if old.Run == "" {
 		return nil, usual, nil
 	}
 	err = g.store.History(ctx, func(entry store.Entry) (bool, error) {
-		other, err := readOverview(entry)
+		other, err := ledger.ReadOverview(entry)
 		if err != nil {
 			return false, err
 		}
@@ -81,11 +77,11 @@ func (g replacementGate) lookBack(ctx context.Context, old warehouse.Replacement
 			}
 			return false, nil
 		}
-		if len(other.Report.Accepted) == 0 || other.cutShort() || entry.Run.ID == g.run.Report.Run || old.Date != "" && other.Report.Date != old.Date {
+		if len(other.Report.Accepted) == 0 || other.CutShort() || entry.Run.ID == g.run.Report.Run || old.Date != "" && other.Report.Date != old.Date {
 			return true, nil
 		}
-		accepted, err := readState(ctx, entry.Run)
-		if accepted != nil && accepted.mayShrink(old.Item) {
+		accepted, err := ledger.Read(ctx, entry.Run)
+		if accepted != nil && accepted.MayShrink(old.Item) {
 			usual = min(usual, int64(accepted.Report.Stats.Get(stat.Of(stat.Scraped, old.Item))))
 		}
 		return true, err
@@ -94,12 +90,12 @@ func (g replacementGate) lookBack(ctx context.Context, old warehouse.Replacement
 }
 
 // judgeVolume applies the default monitor volume, as the pipeline has adjusted it, with the old rows for its history.
-func (g replacementGate) judgeVolume(old warehouse.Replacement, usual int64) (*monitors.Result, error) {
+func (g replacementGate) judgeVolume(old warehouse.Replacement, usual int64) (*verdict.Result, error) {
 	earlier := volumeOf(g.run.Report.Results, old.Item)
 	if earlier == nil { // the pipeline has turned it off, or has a monitor of its own in its place
 		return nil, nil
 	}
-	rules := slices.DeleteFunc(slices.Clone(g.rules), func(rule monitors.Rule) bool { return rule.Name != volumeGate })
+	rules := slices.DeleteFunc(slices.Clone(g.rules), func(rule monitors.Rule) bool { return rule.Name != ledger.VolumeGate })
 	suite, err := monitors.NewSuite(monitors.Shape{Items: []monitors.ItemShape{{Name: old.Item}}}, rules)
 	if err != nil {
 		return nil, err
@@ -108,15 +104,15 @@ func (g replacementGate) judgeVolume(old warehouse.Replacement, usual int64) (*m
 		return monitors.Stats{FinishReason: stat.Finished, Numbers: map[string]float64{stat.Of(stat.Scraped, old.Item): float64(rows)}}
 	}
 	rows := g.run.Report.Exported[old.Item]
-	verdict := volumeOf(suite.Judge(monitors.Crawl{Stats: runOf(rows), History: []monitors.Stats{runOf(usual)}}), old.Item)
-	result := &monitors.Result{
-		Name: volumeGate, Status: verdict.Status, Observed: verdict.Observed, Expected: verdict.Expected, Value: verdict.Value,
-		Message: fmt.Sprintf("this run has %s rows to replace the %s in %s; expected %s", humanize.Comma(rows), humanize.Comma(old.Rows), old, verdict.Expected),
+	judged := volumeOf(suite.Judge(monitors.Crawl{Stats: runOf(rows), History: []monitors.Stats{runOf(usual)}}), old.Item)
+	result := &verdict.Result{
+		Name: ledger.VolumeGate, Status: judged.Status, Observed: judged.Observed, Expected: judged.Expected, Value: judged.Value,
+		Message: fmt.Sprintf("this run has %s rows to replace the %s in %s; expected %s", humanize.Comma(rows), humanize.Comma(old.Rows), old, judged.Expected),
 	}
 	switch {
-	case verdict.Status == monitors.Warn && earlier.Status != monitors.Warn:
+	case judged.Status == verdict.Warn && earlier.Status != verdict.Warn:
 		return result, nil
-	case verdict.Status == monitors.Fail && !g.run.monitorsWaived(old.Item):
+	case judged.Status == verdict.Fail && !g.run.MonitorsWaived(old.Item):
 		result.Next = g.acceptHint("the other rows are meant to go")
 		return result, nil
 	}
@@ -124,19 +120,12 @@ func (g replacementGate) judgeVolume(old warehouse.Replacement, usual int64) (*m
 }
 
 // volumeOf returns the default monitor's verdict on an item type, or nil.
-func volumeOf(results []monitors.Result, item string) *monitors.Result {
-	at := slices.IndexFunc(results, func(r monitors.Result) bool { return r.Stage == Monitor && r.Name == volumeGate && r.Item == item })
+func volumeOf(results []verdict.Result, item string) *verdict.Result {
+	at := slices.IndexFunc(results, func(r verdict.Result) bool {
+		return r.Stage == ledger.Monitor && r.Name == ledger.VolumeGate && r.Item == item
+	})
 	if at < 0 {
 		return nil
 	}
 	return &results[at]
-}
-
-// mayShrink reports whether a person has accepted how few items of a type the run has, at either stage.
-func (s *state) mayShrink(item string) bool {
-	return s.monitorsWaived(item) || s.isWaived(Load, monitors.Result{Kind: monitors.KindReplacement, Name: volumeGate, Item: item})
-}
-
-func (s *state) monitorsWaived(item string) bool {
-	return s.isWaived(Monitor, monitors.Result{Name: volumeGate, Item: item}) || s.isWaived(Monitor, monitors.Result{Name: "items", Item: item})
 }

@@ -1,0 +1,107 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/crawlgate/crawlgate/internal/report"
+	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/store"
+	"github.com/crawlgate/crawlgate/monitors"
+)
+
+const (
+	baselineRuns = 7
+	trendRuns    = 30
+	// A slow decline is measured against this many good runs.
+	normRuns = 60
+)
+
+// History is what a run knows of those before it.
+type History struct {
+	Baseline []Overview       // newest first
+	Norms    []monitors.Stats // those and earlier good runs, back to an accepted one
+	Shown    report.History
+	// Failing is set if the last earlier run that came to an end had failed.
+	Failing bool
+	// Superseded is set if a later run exists.
+	Superseded bool
+}
+
+// BaselineStats returns the stats of the baseline's runs.
+func (h History) BaselineStats() []monitors.Stats {
+	var stats []monitors.Stats
+	for _, run := range h.Baseline {
+		stats = append(stats, run.Report.Stats)
+	}
+	return stats
+}
+
+// isNorm reports whether later runs may be compared with this one.
+func (o *Overview) isNorm() bool {
+	redeemed := !o.Failed || o.Report.Loaded != nil || len(o.Report.Accepted) > 0
+	return IsGood(o.Report.Status) && IsGood(o.StatusOf(Monitor)) && redeemed && o.Report.Stats.FinishReason == stat.Finished
+}
+
+// Past reads the runs before Run when they are first asked for.
+type Past struct {
+	Store *store.Store
+	Run   *store.Run
+	known *History
+}
+
+// Read stops as soon as it has what it needs.
+func (p *Past) Read(ctx context.Context) (History, error) {
+	if p.known != nil {
+		return *p.known, nil
+	}
+	var h History
+	var lastPassing *store.Run
+	baselineWhole, endKnown := false, false
+	err := p.Store.History(ctx, func(entry store.Entry) (bool, error) {
+		if !entry.Run.Started().Before(p.Run.Started()) {
+			h.Superseded = h.Superseded || entry.Run.ID != p.Run.ID
+			return true, nil
+		}
+		earlier, err := ReadOverview(entry)
+		if len(h.Shown.Earlier) < trendRuns {
+			h.Shown.Earlier = append(h.Shown.Earlier, earlier.Report)
+		}
+		if earlier.isNorm() && !baselineWhole {
+			if len(h.Baseline) < baselineRuns {
+				h.Baseline = append(h.Baseline, earlier)
+			}
+			h.Norms = append(h.Norms, earlier.Report.Stats)
+			baselineWhole = len(h.Norms) == normRuns || len(earlier.Report.Accepted) > 0
+		}
+		if lastPassing == nil && IsGood(earlier.Report.Status) && IsGood(earlier.StatusOf(Check)) {
+			lastPassing = entry.Run
+		}
+		if !endKnown && !earlier.Backfill && (IsBad(earlier.Report.Status) || earlier.Report.Loaded != nil || earlier.Failed) {
+			endKnown, h.Failing = true, earlier.Report.Loaded == nil || IsBad(earlier.Report.Status)
+		}
+		return !baselineWhole || len(h.Shown.Earlier) < trendRuns, err
+	})
+	if err == nil && lastPassing != nil {
+		var passing *State
+		if passing, err = Read(ctx, lastPassing); passing != nil {
+			h.Shown.LastPassing = &passing.Report
+		}
+	}
+	if err == nil {
+		p.known = &h
+	}
+	return h, err
+}
+
+// CurrentOverview shows a run whose process was killed as interrupted.
+func CurrentOverview(ctx context.Context, entry store.Entry) (Overview, error) {
+	run, err := ReadOverview(entry)
+	if err != nil || run.Report.Status != report.Running {
+		return run, err
+	}
+	inUse, err := entry.Run.InUse(ctx)
+	if !inUse {
+		run.Report.Status = report.Interrupted
+	}
+	return run, err
+}

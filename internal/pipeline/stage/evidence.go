@@ -1,0 +1,93 @@
+package stage
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+
+	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/atomicfile"
+	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
+	"github.com/crawlgate/crawlgate/internal/saved"
+	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/monitors"
+)
+
+// lostPage is one line of lost.jsonl.
+type lostPage struct {
+	URL     string `json:"url"`
+	Page    string `json:"page"`
+	Outcome string `json:"outcome"` // lost, missing or filtered
+	Reason  string `json:"reason,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// writeRejects writes each dropped item, and each URL that gave no page, from the store. It returns the number of the former.
+func writeRejects(ctx context.Context, in Input, stats monitors.Stats) (lines *int64, err error) {
+	if err := in.Lease.Hold(ctx); err != nil {
+		return nil, err
+	}
+	lines, journal := new(int64), in.Run.Journal()
+	if err := writeFile(in.State.Folder, runfolder.RejectsFile, func(w io.Writer) error {
+		if stats.Get(stat.Dropped)+stats.Get(stat.Conflicts) == 0 {
+			return nil
+		}
+		return journal.WriteRejects(ctx, lineCounter{w, lines})
+	}); err != nil {
+		return lines, err
+	}
+	return lines, writeFile(in.State.Folder, runfolder.LostFile, func(w io.Writer) error {
+		if stats.Get(stat.Lost)+stats.Get(stat.Missing)+stats.Get(stat.Filtered) == 0 {
+			return nil
+		}
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		return journal.Records(ctx, func(record crawler.Record) error {
+			line, lost := lostPageOf(record)
+			if !lost {
+				return nil
+			}
+			line.Detail = in.Pipeline.Hidden.Hide(line.Detail)
+			return encoder.Encode(line)
+		})
+	})
+}
+
+type lineCounter struct {
+	io.Writer
+	lines *int64
+}
+
+func (c lineCounter) Write(data []byte) (int, error) {
+	*c.lines += int64(bytes.Count(data, []byte("\n")))
+	return c.Writer.Write(data)
+}
+
+func writeFile(folder, name string, write func(io.Writer) error) error {
+	if err := atomicfile.Write(filepath.Join(folder, name), 0o644, true, write); err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
+	}
+	return nil
+}
+
+// pageKeeper returns what saves the troubled pages that the crawler offers, and notes their files by URL.
+func pageKeeper(ctx context.Context, in Input, files map[string]string) func(crawler.Snapshot) {
+	var mu sync.Mutex
+	return func(snapshot crawler.Snapshot) {
+		if in.Lease.Hold(ctx) != nil {
+			return // the folder is the new owner's
+		}
+		path, err := saved.Write(filepath.Join(in.State.Folder, runfolder.Pages), saved.Page{Snapshot: snapshot}, in.Pipeline.Hidden)
+		if err != nil {
+			in.Logf("a page could not be kept: %v", err)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		files[snapshot.URL] = filepath.Join(runfolder.Pages, filepath.Base(path))
+	}
+}
