@@ -1,21 +1,37 @@
 package crawler
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
-	"sync"
 
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/items"
 )
 
 // Collection is the result of a crawl that was kept in memory.
 type Collection struct {
-	Summary
 	// Rows holds each item type's valid items, in the order of their keys. Read one into a struct with Type.Scan.
 	Rows    map[string][]items.Row
 	Rejects []Reject
+
+	Stats        map[string]float64
+	FinishReason string
+	// Failure says why the crawl ended, if it was halted or failed.
+	Failure string
+	// Examples and Notes hold, for each stat that tells of trouble, a few URLs and one detail.
+	Examples map[string][]string
+	Notes    map[string]string
+}
+
+// Reject is a dropped item, or a repeat whose values conflict: one line of rejects.jsonl.
+type Reject struct {
+	Item   string                     `json:"item"`
+	URL    string                     `json:"url"`
+	Values map[string]json.RawMessage `json:"values"` // each field's text before conversion
+	Errors []items.FieldError         `json:"errors"`
 }
 
 // Collect runs a spider in memory, with no store, resume or gate. It suits
@@ -25,125 +41,19 @@ func Collect(ctx context.Context, spider Spider) (*Collection, error) {
 	if err != nil {
 		return nil, err
 	}
-	journal := &memoryJournal{requests: map[ID]Request{}, records: map[ID]Record{}, items: map[string]map[string]Item{}, rivals: map[string][]Item{}}
-	summary, err := c.Start(ctx, Job{Journal: journal}).Finish()
-	collection := &Collection{Summary: summary, Rows: map[string][]items.Row{}, Rejects: journal.rejects}
-	for name, stored := range journal.items {
+	memory := &memoryJournal{
+		requests: map[journal.ID]journal.Request{}, records: map[journal.ID]journal.Record{},
+		items: map[string]map[string]journal.Item{}, rivals: map[string][]journal.Item{},
+	}
+	s, err := c.Start(ctx, engine.State{Journal: memory}).Finish()
+	collection := &Collection{Rows: map[string][]items.Row{}, Stats: s.Stats, FinishReason: s.FinishReason, Failure: s.Failure, Examples: s.Examples, Notes: s.Notes}
+	for _, reject := range memory.rejects {
+		collection.Rejects = append(collection.Rejects, Reject(reject))
+	}
+	for name, stored := range memory.items {
 		for _, id := range slices.Sorted(maps.Keys(stored)) {
 			collection.Rows[name] = append(collection.Rows[name], stored[id].Row)
 		}
 	}
 	return collection, err
 }
-
-// memoryJournal lives for one crawl, so it has nothing to repair and no earlier run to remember.
-type memoryJournal struct {
-	mu       sync.Mutex
-	requests map[ID]Request
-	records  map[ID]Record
-	items    map[string]map[string]Item
-	rivals   map[string][]Item
-	rejects  []Reject
-}
-
-func (m *memoryJournal) AddRequests(_ context.Context, requests []Request) (added []Request, _ error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, request := range requests {
-		if _, known := m.requests[request.ID]; !known {
-			m.requests[request.ID], added = request, append(added, request)
-		}
-	}
-	return added, nil
-}
-
-func (m *memoryJournal) AddItems(_ context.Context, t *items.Type, batch []Item) (map[int]Item, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.items[t.Name] == nil {
-		m.items[t.Name] = map[string]Item{}
-	}
-	holders := map[int]Item{}
-	for i, item := range batch {
-		if holder, taken := m.items[t.Name][item.ID]; taken {
-			holders[i] = holder
-		} else {
-			m.items[t.Name][item.ID] = item
-		}
-	}
-	return holders, nil
-}
-
-func (m *memoryJournal) RemoveItems(_ context.Context, t *items.Type, ids []string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, id := range ids {
-		delete(m.items[t.Name], id)
-	}
-	return nil
-}
-
-func (m *memoryJournal) AddRivals(_ context.Context, t *items.Type, rivals []Item) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.rivals[t.Name] = append(m.rivals[t.Name], rivals...)
-	return nil
-}
-
-// Rivals and ReplaceItems are called once the fetchers have stopped.
-func (m *memoryJournal) Rivals(_ context.Context, t *items.Type, visit func(rival, holder Item) error) error {
-	byOrder := func(a, b Item) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Order, b.Order)) }
-	for _, rival := range slices.SortedFunc(slices.Values(m.rivals[t.Name]), byOrder) {
-		if holder, held := m.items[t.Name][rival.ID]; held {
-			if err := visit(rival, holder); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (m *memoryJournal) ReplaceItems(_ context.Context, t *items.Type, batch []Item) error {
-	for _, item := range batch {
-		m.items[t.Name][item.ID] = item
-	}
-	return nil
-}
-
-func (m *memoryJournal) Finish(_ context.Context, records []Record) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, record := range records {
-		m.records[record.ID], m.rejects = record, append(m.rejects, record.Rejects...)
-	}
-	return nil
-}
-
-func (m *memoryJournal) Records(_ context.Context, visit func(Record) error) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, record := range m.records {
-		if err := visit(record); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *memoryJournal) Pending(_ context.Context, visit func(Request) error) (int64, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for id, request := range m.requests {
-		if _, done := m.records[id]; !done {
-			if err := visit(request); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return int64(len(m.requests)), nil
-}
-
-func (*memoryJournal) Reopen(context.Context, func(Record) bool) error        { return nil }
-func (*memoryJournal) Repair(context.Context, map[string]int64) (bool, error) { return false, nil }
-func (*memoryJournal) Known(context.Context, string, []string) (bool, error)  { return false, nil }
-func (*memoryJournal) Recall(context.Context, []Request) error                { return nil }

@@ -2,58 +2,88 @@ package crawler
 
 import (
 	"cmp"
-	"maps"
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/net/html/charset"
+	"golang.org/x/net/http/httpguts"
 
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/extract"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/login"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/web"
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
+	"github.com/crawlgate/crawlgate/internal/crawl/rows"
+	"github.com/crawlgate/crawlgate/internal/crawl/schedule"
+	"github.com/crawlgate/crawlgate/internal/crawl/site"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
-const maxConcurrency = 10_000
+const (
+	defaultConcurrency = 64
+	defaultPerHost     = 4
+	defaultTimeout     = 30 * time.Second
+	defaultRetries     = 3
+	defaultMaxPageSize = 64 << 20
+	defaultUserAgent   = "crawlgate (+https://github.com/crawlgate/crawlgate)"
 
-// Crawler is a checked Spider, with its selectors compiled.
-type Crawler struct {
-	spider  Spider // with the defaults filled in
-	types   map[string]*itemType
-	pages   map[string]*page
-	starts  []start
-	imports []*importer
-	login   *loginForm
-	proxies []*url.URL
-	scope   hostSet
-	headers headerRules
-	secrets *secret.Set // nil if there are none
-}
+	maxConcurrency = 10_000
+)
 
-// New checks a spider. The error lists every mistake, each with the path that
-// its setting has in a pipeline file.
-func New(spider Spider) (*Crawler, error) {
+// New checks a spider, and makes it ready for crawlgate's own commands. The error
+// lists every mistake, each with the path that its setting has in a pipeline file.
+func New(spider Spider) (*engine.Crawler, error) {
 	var problems problem.List
-	c := &Crawler{spider: spider, types: map[string]*itemType{}, pages: map[string]*page{}}
-	c.compileSettings(&problems)
-	c.compileTypes(&problems)
-	for _, name := range slices.Sorted(maps.Keys(spider.Pages)) {
-		c.pages[name] = c.compilePage(name, spider.Pages[name], problem.Path{"crawl", "pages", name}, &problems)
+	s, secrets := &spider, spider.storedSecrets()
+	proxies := s.checkSettings(&problems)
+	c := &engine.Crawler{
+		Reader: &page.Reader{Declared: s.Items, Types: rows.NewTypes(s.Items, s.Validation, &problems), Secrets: secrets, Encoding: s.Encoding, MaxDepth: s.MaxDepth},
+		Site: site.Settings{
+			Web:    web.Options{UserAgent: s.UserAgent, Proxies: proxies, Timeout: s.Timeout, MaxSize: int64(s.MaxPageSize), Connections: s.PerHost},
+			Robots: *s.Robots, Retries: *s.Retries, Encoding: s.Encoding,
+		},
+		Limits:   schedule.Limits{Concurrency: s.Concurrency, PerHost: s.PerHost, Delay: s.Delay, AwaitsRobots: *s.Robots},
+		MaxItems: s.MaxItems, MaxPages: s.MaxPages,
 	}
-	c.compileStarts(&problems)
-	c.compileLogin(&problems)
-	c.compileScope(&problems)
-	c.compileImports(&problems)
-	c.checkRoutes(&problems)
-	c.secrets = spider.storedSecrets()
+	c.Reader.Scope = &c.Site.Scope
+	if s.Prepare != nil {
+		c.Site.Web.Prepare = func(request *http.Request) error { return page.Guard(func() error { return s.Prepare(request) }) }
+	}
+	if s.Revalidate {
+		c.CacheKey = s.cacheKey
+	}
+	pages := page.Compile(c.Reader, s.pageSpecs(), &problems)
+	s.compileStarts(c, pages, &problems)
+	if s.Login != nil {
+		c.Site.Login, c.Reader.Shuns = s.Login.compile(s.Encoding, &problems), login.EndsSession
+	}
+	s.compileHosts(c, &problems)
+	for n, spec := range s.Imports {
+		if source, ok := spec.compile(n, pages, &problems); ok {
+			c.Imports = append(c.Imports, source)
+		}
+	}
+	if len(s.Start) == 0 && (len(s.Pages) > 0 || len(s.Imports) == 0) {
+		problems.Add(problem.Path{"crawl"}, "there is nothing to fetch; add crawl.start, or imports")
+	}
+	pages.CheckRoutes()
 	return c, problems.Err()
 }
 
-// Limits returns how many requests may be in flight in all, and to one host.
-func (c *Crawler) Limits() (concurrency, perHost int) { return c.spider.Concurrency, c.spider.PerHost }
-
-func (c *Crawler) compileSettings(problems *problem.List) {
-	s, path := &c.spider, problem.Path{"crawl"}
-	s.Retries, s.Robots = cmp.Or(s.Retries, new(DefaultRetries)), cmp.Or(s.Robots, new(true))
+// checkSettings also fills in the defaults.
+func (s *Spider) checkSettings(problems *problem.List) (proxies []*url.URL) {
+	path := problem.Path{"crawl"}
+	s.Retries, s.Robots = cmp.Or(s.Retries, new(defaultRetries)), cmp.Or(s.Robots, new(true))
 	for name, number := range map[string]int64{
 		"concurrency": int64(s.Concurrency), "per_host": int64(s.PerHost), "delay": int64(s.Delay), "timeout": int64(s.Timeout),
 		"retries": int64(*s.Retries), "max_items": s.MaxItems, "max_pages": s.MaxPages, "max_depth": int64(*cmp.Or(s.MaxDepth, new(0))),
@@ -65,14 +95,14 @@ func (c *Crawler) compileSettings(problems *problem.List) {
 	if s.Concurrency > maxConcurrency {
 		problems.Add(path.In("concurrency"), "concurrency can be %d at most", maxConcurrency)
 	}
-	s.Concurrency, s.PerHost = cmp.Or(s.Concurrency, DefaultConcurrency), cmp.Or(s.PerHost, DefaultPerHost)
-	s.Timeout, s.MaxPageSize = cmp.Or(s.Timeout, DefaultTimeout), cmp.Or(s.MaxPageSize, DefaultMaxPageSize)
+	s.Concurrency, s.PerHost = cmp.Or(s.Concurrency, defaultConcurrency), cmp.Or(s.PerHost, defaultPerHost)
+	s.Timeout, s.MaxPageSize = cmp.Or(s.Timeout, defaultTimeout), cmp.Or(s.MaxPageSize, defaultMaxPageSize)
 	for name, value := range s.Headers {
 		if strings.EqualFold(name, "User-Agent") {
 			s.UserAgent = cmp.Or(s.UserAgent, value)
 		}
 	}
-	s.UserAgent = cmp.Or(s.UserAgent, DefaultUserAgent)
+	s.UserAgent = cmp.Or(s.UserAgent, defaultUserAgent)
 	checkEncoding(s.Encoding, path, problems)
 	for n, address := range s.Proxy {
 		if address == "" {
@@ -82,8 +112,9 @@ func (c *Crawler) compileSettings(problems *problem.List) {
 		if err != nil || proxy.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
 			problems.Add(path.In("proxy").At(n), "a proxy looks like http://user:password@host:port, or https:// or socks5://")
 		}
-		c.proxies = append(c.proxies, proxy)
+		proxies = append(proxies, proxy)
 	}
+	return proxies
 }
 
 func checkEncoding(label string, path problem.Path, problems *problem.List) {
@@ -92,66 +123,77 @@ func checkEncoding(label string, path problem.Path, problems *problem.List) {
 	}
 }
 
-// checkPage reports a setting that does not name a kind of page. With one kind, it may be left out.
-func (c *Crawler) checkPage(name string, path problem.Path, problems *problem.List) string {
-	names := slices.Sorted(maps.Keys(c.spider.Pages))
-	switch {
-	case name == "" && len(names) == 1:
-		return names[0]
-	case name == "":
-		problems.Add(path, "page is missing: name the kind of page, under crawl.pages, that this leads to")
-	case !slices.Contains(names, name):
-		problems.Add(path.In("page"), "unknown page %q%s", name, problem.Suggest(name, names))
-	}
-	return name
-}
-
-// checkRoutes looks at how pages lead to each other and to item types.
-func (c *Crawler) checkRoutes(problems *problem.List) {
-	if len(c.spider.Start) == 0 && (len(c.spider.Pages) > 0 || len(c.spider.Imports) == 0) {
-		problems.Add(problem.Path{"crawl"}, "there is nothing to fetch; add crawl.start, or imports")
-	}
-	fed, hasCallback := map[*itemType]bool{}, false
-	for _, source := range c.imports {
-		fed[source.page.item] = true
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.pages)) {
-		p := c.pages[name]
-		fed[p.item], hasCallback = true, hasCallback || p.parse != nil
-		p.leadsTo = c.reachableTypes(p, map[*page]bool{})
-		c.checkCarried(p, problems)
-	}
-	for _, t := range c.spider.Items {
-		if !fed[c.types[t.Name]] && !hasCallback && len(*problems) == 0 {
-			problems.Add(problem.Path{"items", t.Name}, "no page or import yields %s; add \"item: %s\" to one", t.Name, t.Name)
+func checkHeaders(headers map[string]string, path problem.Path, problems *problem.List) {
+	for name, value := range headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			problems.Add(path.In(name), "the header %q has a character that HTTP does not allow, such as a line break", name)
 		}
 	}
 }
 
-// Incremental returns the item types of which a crawl yields only what is new, because of until: known.
-func (c *Crawler) Incremental() (names []string) {
-	for _, p := range c.pages {
-		if p.paginate != nil && p.paginate.untilKnown {
-			names = append(names, p.leadsTo...)
+func (s *Spider) pageSpecs() map[string]page.Spec {
+	specs := map[string]page.Spec{}
+	for name, p := range s.Pages {
+		spec := page.Spec{Item: p.Item, Rows: p.Rows, Empty: p.Empty, Fields: p.Fields, Paginate: (*page.PaginateSpec)(p.Paginate), Parse: withResponse(p.Parse)}
+		for _, link := range p.Follow {
+			spec.Follow = append(spec.Follow, page.FollowSpec(link))
 		}
+		specs[name] = spec
 	}
-	return names
+	return specs
 }
 
-func (c *Crawler) reachableTypes(p *page, seen map[*page]bool) []string {
-	if p == nil || seen[p] {
-		return nil
+func (l *Login) compile(encoding string, problems *problem.List) *login.Form {
+	path := problem.Path{"crawl", "login"}
+	address, err := weburl.ParseWritten(l.URL)
+	problems.Nest(path.In("url"), err)
+	success, err := extract.Compile(l.Success, extract.One)
+	problems.Nest(path.In("success"), err)
+	if len(l.Form) == 0 {
+		problems.Add(path, "login needs form: the values to type, by input name")
 	}
-	seen[p] = true
-	var names []string
-	if p.parse != nil {
-		return slices.Sorted(maps.Keys(c.types))
-	} else if p.item != nil {
-		names = append(names, p.item.Name)
+	return &login.Form{URL: address, Values: l.Form, Success: success, Encoding: encoding}
+}
+
+// compileHosts decides which hosts are in scope, and which of them get credentials.
+func (s *Spider) compileHosts(c *engine.Crawler, problems *problem.List) {
+	path, headers := problem.Path{"crawl"}, fetch.NewHeaders(s.Headers)
+	c.Site.Headers = headers
+	c.Site.Scope.AddListed(s.Hosts, path.In("hosts"), problems)
+	checkHeaders(s.Headers, path.In("headers"), problems)
+	headers.Trusted.AddListed(s.CredentialHosts, path.In("credential_hosts"), problems)
+	for _, start := range c.Starts {
+		c.Site.Scope.AddStart(start.First)
+		if len(s.CredentialHosts) == 0 {
+			headers.Trusted.AddStart(start.First)
+		}
+		if strings.HasPrefix(start.First, "https:") {
+			headers.Secure.AddStart(start.First)
+		}
+		if authorization := basicAuthorization(start.URL); authorization != "" {
+			origin, _ := weburl.Split(start.First)
+			headers.Basic[origin] = "Basic " + authorization
+		}
 	}
-	for _, link := range p.follows {
-		names = append(names, c.reachableTypes(c.pages[link.page], seen)...)
+}
+
+// cacheKey changes with whatever could make the same request yield something else.
+// A request's ID has only the names of its secrets, and no header.
+func (s *Spider) cacheKey() uint64 {
+	var sitemapFilters []string
+	for _, start := range s.Start {
+		sitemapFilters = append(sitemapFilters, start.Match)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	settings, _ := json.Marshal([]any{s.Pages, s.Items, s.Encoding, s.Hosts, s.MaxDepth, sitemapFilters, s.UserAgent, s.CredentialHosts, s.Variant}) // plain data
+	var sent []string
+	s.Credentials(func(_, value string) { sent = append(sent, value) })
+	visitor, _ := json.Marshal([]any{s.Headers, s.Login, s.Proxy})
+	settings = append(settings, secret.Digest(string(settings), append(sent, string(visitor)))...)
+	// Callbacks cannot be compared, so any other build of the program starts afresh.
+	if program, err := os.Executable(); err == nil {
+		if file, err := os.Stat(program); err == nil {
+			settings = fmt.Append(settings, file.Size(), file.ModTime().UnixNano())
+		}
+	}
+	return xxh3.Hash(settings)
 }

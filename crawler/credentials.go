@@ -3,93 +3,21 @@ package crawler
 import (
 	"encoding/base64"
 	"maps"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/net/http/httpguts"
-
-	"github.com/crawlgate/crawlgate/crawler/internal/weburl"
-	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
 var (
-	// Only these go to every host in scope.
-	harmlessHeader = regexp.MustCompile(`(?i)^(accept.*|user-agent|content-type|cache-control|pragma|dnt|from|referer|sec-.*|x-requested-with)$`)
 	// A port, and not a password, though an @ comes later.
 	portAndPath    = regexp.MustCompile(`^(\w+://[^/:@]*):\d+/`)
 	userInfo       = regexp.MustCompile(`^\w+://([^/@:]*):?([^/]*)@`)
 	queryParameter = regexp.MustCompile(`[?&]([^=&#]+)=([^&#]{12,})`)
 )
-
-// headerRules say which headers go to which host.
-type headerRules struct {
-	harmless, all http.Header
-	trusted       hostSet           // these get all
-	secure        hostSet           // started on https, so they get no credential over http
-	basic         map[string]string // by origin: the Authorization of a start URL that has a password
-}
-
-func (c *Crawler) compileHeaders(problems *problem.List) {
-	rules := headerRules{harmless: http.Header{}, all: http.Header{}, basic: map[string]string{}}
-	checkHeaders(c.spider.Headers, problem.Path{"crawl", "headers"}, problems)
-	for name, value := range c.spider.Headers {
-		if rules.all.Set(name, value); harmlessHeader.MatchString(name) {
-			rules.harmless.Set(name, value)
-		}
-	}
-	rules.trusted.addListed(c.spider.CredentialHosts, problem.Path{"crawl", "credential_hosts"}, problems)
-	for _, s := range c.starts {
-		if len(c.spider.CredentialHosts) == 0 {
-			rules.trusted.addStart(s.first)
-		}
-		if strings.HasPrefix(s.first, "https:") {
-			rules.secure.addStart(s.first)
-		}
-		if authorization := basicAuthorization(s.URL); authorization != "" {
-			origin, _ := weburl.Split(s.first)
-			rules.basic[origin] = "Basic " + authorization
-		}
-	}
-	c.headers = rules
-}
-
-func checkHeaders(headers map[string]string, path problem.Path, problems *problem.List) {
-	for name, value := range headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			problems.Add(path.In(name), "the header %q has a character that HTTP does not allow, such as a line break", name)
-		}
-	}
-}
-
-func basicAuthorization(address string) string {
-	match := userInfo.FindStringSubmatch(address)
-	if match == nil {
-		return ""
-	}
-	pair := match[1] + ":" + match[2]
-	if plain, err := url.PathUnescape(pair); err == nil {
-		pair = plain
-	}
-	return base64.StdEncoding.EncodeToString([]byte(pair))
-}
-
-// forURL returns a new header for a request to address.
-func (r *headerRules) forURL(address string) http.Header {
-	header := make(http.Header, len(r.all)+4)
-	if r.trusts(address) {
-		maps.Copy(header, r.all)
-	} else {
-		maps.Copy(header, r.harmless)
-	}
-	if origin, _ := weburl.Split(address); r.basic[origin] != "" {
-		header.Set("Authorization", r.basic[origin])
-	}
-	return header
-}
 
 // Credentials calls add with each secret in the spider: those in Secrets, in
 // headers and the login form, and the passwords and keys in its URLs.
@@ -118,7 +46,7 @@ func (s *Spider) Credentials(add func(name, value string)) {
 		secret.EachURLPassword("PASSWORD", portAndPath.ReplaceAllString(address, "$1/"), add)
 		add("PASSWORD", basicAuthorization(address))
 		for _, parameter := range queryParameter.FindAllStringSubmatch(address, -1) {
-			if secret.Is(parameter[1], parameter[2]) && !rangePattern.MatchString(parameter[2]) {
+			if secret.Is(parameter[1], parameter[2]) && !weburl.HasRange(parameter[2]) {
 				secret.EachCredential(parameter[1], parameter[2], add)
 			}
 		}
@@ -152,4 +80,16 @@ func (s *Spider) storedSecrets() *secret.Set {
 		set.AddOutsideURLs(found[0], found[1])
 	}
 	return set
+}
+
+func basicAuthorization(address string) string {
+	match := userInfo.FindStringSubmatch(address)
+	if match == nil {
+		return ""
+	}
+	pair := match[1] + ":" + match[2]
+	if plain, err := url.PathUnescape(pair); err == nil {
+		pair = plain
+	}
+	return base64.StdEncoding.EncodeToString([]byte(pair))
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 )
 
 func TestRedirects(t *testing.T) {
@@ -39,7 +41,7 @@ func TestRedirects(t *testing.T) {
 	})
 	crawl(t, headings(s.URL)).rows("home", "/self", "/round", "/same", "/target").stats(
 		"page_lost_count=2", "page_lost_reason_count/redirect_loop=1", "page_lost_reason_count/bad_redirect=1", "page_filtered_reason_count/redirect_repeat=2")
-	if loops := strings.Count(strings.Join(s.targets(), " "), "/loop"); loops != crawler.MaxRedirects+1 {
+	if loops := strings.Count(strings.Join(s.targets(), " "), "/loop"); loops != fetch.MaxRedirects+1 {
 		t.Errorf("the loop was asked %d times", loops)
 	}
 }
@@ -168,7 +170,7 @@ func TestFilesAreNotDownloaded(t *testing.T) {
 	}
 	s := newSite(t, routes{"/": page("home", "a.pdf", "b.svg"), "/a.pdf": endless("application/pdf"), "/b.svg": endless("image/svg+xml")})
 	crawl(t, headings(s.URL)).rows("home").stats("page_filtered_reason_count/content_type=2", "page_lost_count=0")
-	if sent.Load() > crawler.DefaultMaxPageSize/2 {
+	if sent.Load() > 32<<20 {
 		t.Errorf("%d bytes were sent", sent.Load())
 	}
 }
@@ -279,7 +281,7 @@ func TestFetchKeepsTheRulesOfACrawl(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := c.Fetch(t.Context(), s.URL+"/hop"); !errors.Is(err, crawler.ErrLost) {
+	if _, err := c.Fetch(t.Context(), s.URL+"/hop"); !errors.Is(err, engine.ErrLost) {
 		t.Errorf("a redirect to a forbidden page gave %v", err)
 	}
 	if snapshot, err := c.Fetch(t.Context(), s.URL+"/flaky"); snapshot.Status != http.StatusOK {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -50,7 +51,7 @@ func TestContracts(t *testing.T) {
 	under("").rows("1|a", "2|").stats("contract/discarded/thing/New_field=1", "contract/discarded/thing/owner=0")
 	under(items.DiscardRow).rows("1|a").stats("item_dropped_reason_count/thing/New_field/contract=1")
 	contains(t, under(items.Freeze).rows().stats("finish_reason=bad_input").Failure, `undeclared field "New field"`)
-	evolved := crawler.EvolvedType(itemType("id:int"), under(items.Evolve).rows("1|a", "2|").Stats)
+	evolved := journal.Summary{Stats: under(items.Evolve).rows("1|a", "2|").Stats}.Evolved(itemType("id:int"))
 	equal(t, "columns", evolved.FieldNames(), []string{"id", "New_field"})
 }
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/simplifiedchinese"
 
 	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -19,7 +20,7 @@ func TestLinksResolveAsInABrowser(t *testing.T) {
 	handlers := routes{"*": page("x"), "/based": answer(200, `<a href="item">a</a><base href="/shop/">`)}
 	s := newSite(t, handlers)
 	handlers["/"] = page("home", " /a\n", "/a\tb", "/caf é", "//"+s.Listener.Addr().String()+"/c", `\d`, "/100%", "/q?b=1&a=2", "/q?a=2&b=1",
-		"http://[", "mailto:a@example.org", "javascript:go()", "#top", "/p#a", "/p#b", "/P", "/based", "/"+strings.Repeat("x", crawler.MaxURLLength))
+		"http://[", "mailto:a@example.org", "javascript:go()", "#top", "/p#a", "/p#b", "/P", "/based", "/"+strings.Repeat("x", weburl.MaxLength))
 	crawl(t, headings(s.URL)).stats("link/invalid_count=3", "dupefilter/filtered=2", "urllength/request_ignored_count=1")
 	equal(t, "requests", s.targets(), []string{"/", "/100%25", "/P", "/a", "/ab", "/based", "/c", "/caf%20%C3%A9", "/d", "/p", "/q?b=1&a=2", "/shop/item"})
 }
@@ -59,8 +60,8 @@ func TestOtherHostsGetNoRequestAndNoCredential(t *testing.T) {
 	spider := headings(strings.Replace(s.URL, "://", "://user:pass%40word@", 1))
 	spider.Hosts, spider.Headers = []string{listed.Listener.Addr().String()}, map[string]string{"X-Api-Key": "k", "X-Tenant": "t", "accept-language": "de"}
 	result := crawl(t, spider).rows("home", "/linked", "/redirected").stats("offsite/filtered=2", "page_filtered_reason_count/offsite=1", "page_lost_count=0")
-	if len(outside.visits) > 0 || strings.Contains(fmt.Sprint(result.Summary), "pass%40word") {
-		t.Errorf("the other host was asked for %v; %v", outside.visits, result.Summary)
+	if len(outside.visits) > 0 || strings.Contains(fmt.Sprint(result.Collection), "pass%40word") {
+		t.Errorf("the other host was asked for %v; %v", outside.visits, result.Collection)
 	}
 	for site, want := range map[*site]string{s: "k t Basic dXNlcjpwYXNzQHdvcmQ= de", listed: "   de"} {
 		for _, v := range site.visits {

@@ -11,22 +11,13 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/crawlgate/crawlgate/crawler/extract"
+	"github.com/crawlgate/crawlgate/internal/crawl/extract"
 	"github.com/crawlgate/crawlgate/items"
-)
-
-// The defaults of a Spider's settings.
-const (
-	DefaultConcurrency = 64
-	DefaultPerHost     = 4
-	DefaultTimeout     = 30 * time.Second
-	DefaultRetries     = 3
-	DefaultMaxPageSize = 64 << 20
-	DefaultUserAgent   = "crawlgate (+https://github.com/crawlgate/crawlgate)"
 )
 
 // Spider describes a crawl.
@@ -80,11 +71,12 @@ type Start struct {
 	Body    string `yaml:"body" doc:"The request's body: JSON or a URL-encoded form. It may hold ranges too."`
 }
 
-// Selector says where a value is on a page.
+// Selector says where a value is on a page: in CSS, XPath, JSON, From, Value, Header or Link. The steps Attr,
+// Index, Regex and Replace, Join, Map, Func and Default then apply. docs/reference.md describes each.
 type Selector = extract.Selector
 
 // CSS returns a selector that is only CSS.
-func CSS(selector string) Selector { return extract.CSS(selector) }
+func CSS(selector string) Selector { return Selector{CSS: selector} }
 
 // Page says what one kind of page yields.
 type Page struct {
@@ -135,6 +127,11 @@ type Import struct {
 	Filter     json.RawMessage     `yaml:"filter" doc:"A MongoDB query, in extended JSON."`
 	Sort       json.RawMessage     `yaml:"sort" doc:"A MongoDB sort, such as {_id: -1}. Of two documents with one key the first stays."`
 	Fields     map[string]Selector `yaml:"fields" doc:"Selectors for fields that are not read by name. Each row is seen as a JSON object."`
+}
+
+// IsURL reports whether the import's CSV is on the web, and not a file.
+func (i Import) IsURL() bool {
+	return strings.HasPrefix(i.CSV, "http://") || strings.HasPrefix(i.CSV, "https://")
 }
 
 // Size is a number of bytes, written as 500000, 500kB or 64MiB.

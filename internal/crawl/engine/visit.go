@@ -1,0 +1,261 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/login"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/robots"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
+	"github.com/crawlgate/crawlgate/internal/crawl/schedule"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
+	"github.com/crawlgate/crawlgate/internal/stat"
+)
+
+var (
+	errOverLimit = errors.New("max_pages or max_items leaves no room for the page")
+	errPartial   = &fetch.Failure{Reason: "truncated", Retry: true, Err: errors.New("the site sent only a part of the page, with status 206")}
+	// A server never sees what follows the #, so it gives one page for URLs that differ only there.
+	needsBrowser = &fetch.Failure{Reason: "needs_browser", Err: errors.New("only a browser tells this URL from others by what follows the #; ask for the URL that the page's scripts load")}
+)
+
+// visit is the way of one page, from its first turn to the committer. It is the site.Traffic of that page.
+type visit struct {
+	*schedule.Task
+	w       *Worker
+	reader  *page.Reader
+	kind    *page.Kind
+	result  *page.Result
+	fetcher fetch.Fetcher
+
+	admitted    bool // max_pages has counted it
+	probing     bool
+	setsCookies bool
+}
+
+// fetched is a response and what it yields. Either may be nil.
+type fetched struct {
+	response *fetch.Response
+	snapshot *page.Snapshot // nil if an earlier run's yield is reused
+	found    *page.Yield
+}
+
+func newVisit(w *Worker, task *schedule.Task) *visit {
+	v := &visit{Task: task, w: w, reader: w.crawler.Reader, kind: w.crawler.Reader.Kinds[task.Page], result: page.NewResult(task.Request)}
+	v.fetcher = w.site.ForPage(&v.result.Record, v)
+	return v
+}
+
+// run fetches and reads the page, and commits it. An error ends the crawl.
+func (v *visit) run() error {
+	var got fetched
+	defer func() { got.response.Release() }()
+	isEnd, r, group := false, v.result, cmp.Or(v.Group, v.w.own)
+	err := fetch.Retries{Most: v.w.site.Retries, BeforePause: func(failure *fetch.Failure) {
+		r.Count(stat.Retries)
+		r.Count(stat.Of(stat.RetryReason, strings.TrimPrefix(failure.Reason, "http_")))
+		got = fetched{}
+		v.GiveWay()
+	}}.Do(v.w.ctx, func() (err error) {
+		got, isEnd, err = v.attempt()
+		return err
+	})
+	failure := fetch.AsFailure(err)
+	if got.response != nil || failure != nil && failure.Reason == login.LoggedOut {
+		r.Count(stat.Responses)
+	}
+	refused, loginFailed := errors.AsType[*login.Error](err)
+	switch {
+	case errors.Is(err, errOverLimit):
+		group.Done() // it stays pending in the journal
+		return nil
+	case loginFailed:
+		return &journal.Halt{Reason: stat.BadInput, Message: fmt.Sprintf("the login at %s failed: %v", v.reader.Secrets.Hide(v.w.crawler.Site.Login.URL), refused.Cause)}
+	case failure != nil:
+		v.fail(failure, got)
+	case err != nil:
+		return err
+	default:
+		if err := v.finish(got, isEnd); err != nil {
+			return err
+		}
+	}
+	return v.w.committer.take(&finished{Result: r, group: group, busy: v.Busy})
+}
+
+// attempt fetches the page once, and sees whether it lies past the end of its pagination.
+func (v *visit) attempt() (got fetched, isEnd bool, err error) {
+	if weburl.Route(v.URL) != "" {
+		return got, false, needsBrowser
+	} else if givenUp := v.GivenUp(); givenUp != nil {
+		return got, false, givenUp
+	}
+	got, err = v.get(v.Request)
+	failure := fetch.AsFailure(err)
+	missing := failure != nil && failure.IsMissing()
+	if err != nil && !missing {
+		return got, false, err
+	}
+	var fatal error
+	isEnd, hole := v.kind.IsEnd(v.Request, page.Answer{Found: got.found, Missing: missing}, &v.w.models, func(other journal.Request, patient bool) page.Answer {
+		answer, err := v.probe(other, patient)
+		fatal = cmp.Or(fatal, err)
+		return answer
+	})
+	if isEnd {
+		err = nil
+	}
+	return got, isEnd, cmp.Or(fatal, hole, err)
+}
+
+// get fetches a request and reads the answer.
+func (v *visit) get(request journal.Request) (got fetched, err error) {
+	outgoing := fetch.Request{URL: v.reader.Secrets.Reveal(request.URL), Method: request.Method, Body: v.reader.Secrets.Reveal(request.Body)}
+	if request.Sitemap == 0 {
+		outgoing.Unwanted = v.kind.Unwanted
+	}
+	cached := v.w.cache.makeConditional(request, &outgoing)
+	response, err := v.fetcher.Fetch(outgoing)
+	if err != nil {
+		return got, err
+	}
+	got = fetched{response: response, snapshot: new(v.w.crawler.snapshot(request, response))}
+	switch {
+	case response.Status == http.StatusNotModified && cached != nil && response.Request.Hops == 0:
+		v.result.Count(stat.Revalidated)
+		v.w.models.Learn(v.kind, cached)
+		return fetched{response: response, found: cached}, nil
+	case !response.IsSuccess():
+		return got, fetch.Refusal(response)
+	case response.Status == http.StatusPartialContent && strings.HasPrefix(response.Header.Get("Content-Range"), "bytes") && response.Request.Header.Get("Range") == "":
+		return got, errPartial
+	case response.Skipped:
+		return got, &fetch.Failure{Reason: "content_type", Filtered: true, Err: errors.New("it is " + response.Header.Get("Content-Type"))}
+	}
+	// The trees in memory are kept as few as the processors. A callback may wait for something, so it takes no turn.
+	if !v.kind.HasCallback() {
+		v.w.parsing <- struct{}{}
+		defer func() { <-v.w.parsing }()
+	}
+	got.found, err = v.reader.Read(request, response.Request.URL, *got.snapshot, &v.w.models)
+	return got, err
+}
+
+// probe asks for another page of the pagination. That counts as a request, but as no page. An error ends the crawl.
+func (v *visit) probe(request journal.Request, patient bool) (answer page.Answer, err error) {
+	own := v.result.Stats
+	v.result.Stats, v.probing = map[string]int64{stat.PaginateProbes: 1}, true
+	retries := fetch.Retries{BeforePause: func(*fetch.Failure) { v.GiveWay() }}
+	if patient {
+		retries.Most = v.w.site.Retries
+	}
+	request.IsProbe, request.Cached = true, nil
+	err = retries.Do(v.w.ctx, func() error {
+		got, err := v.get(request)
+		defer got.response.Release()
+		answer = page.Answer{Found: got.found}
+		if got.response != nil && got.response.Request.Hops > 0 {
+			answer.RedirectedTo = got.response.Request.URL + got.response.Request.Body
+		}
+		return err
+	})
+	maps.DeleteFunc(v.result.Stats, func(name string, _ int64) bool {
+		return !strings.HasPrefix(name, "downloader/") && name != stat.PaginateProbes
+	})
+	journal.AddCounts(own, v.result.Stats)
+	v.result.Stats, v.probing = own, false
+	if failure := fetch.AsFailure(err); failure != nil {
+		return page.Answer{Missing: failure.IsMissing()}, nil
+	}
+	return answer, err
+}
+
+func (v *visit) fail(failure *fetch.Failure, got fetched) {
+	r := v.result
+	switch {
+	case failure.Retry:
+		r.Count(stat.RetriesUsedUp)
+	case failure == robots.Forbidden:
+		r.Count(stat.RobotsForbidden)
+	case failure.Reason == fetch.Offsite:
+		r.Count(stat.LinksOffsite)
+	}
+	v.reader.CountFailure(v.Request, failure, r)
+	if !failure.Filtered && failure.Reason != "http_404" && !failure.IsMissing() {
+		v.keep(got, stat.Of(stat.LostReason, failure.Reason))
+	}
+}
+
+func (v *visit) finish(got fetched, isEnd bool) error {
+	r := v.result
+	seen := page.Visit{Request: v.Request, Last: got.response.Request, Found: got.found, Snapshot: got.snapshot, IsEnd: isEnd}
+	// A 304 would not set the cookie, and an end is proved afresh in each run.
+	if got.snapshot != nil && !v.setsCookies && !isEnd {
+		r.Cache = v.w.cache.entry(got.response, got.found)
+	}
+	if err := v.reader.CountVisit(v.w.ctx, seen, &v.w.models, v.w.state.Journal, r); err != nil {
+		return err
+	}
+	primers := v.Primers
+	if v.setsCookies && len(primers) < mostPrimersOnAWay {
+		primers = append(slices.Clip(primers), primerOf(v.Request))
+	}
+	for i := range r.Links {
+		r.Links[i].Primers = primers
+	}
+	if got.found != nil && v.w.state.Keep != nil {
+		v.keep(got, troublesOf(r)...)
+	}
+	return nil
+}
+
+// keep hands a page on as evidence, if it is among the first with one of these causes.
+func (v *visit) keep(got fetched, causes ...string) {
+	if v.w.state.Keep != nil && got.snapshot != nil && v.Sitemap == 0 && v.w.samples.wants(causes, len(got.snapshot.Body)) {
+		v.w.state.Keep(v.reader.ForKeeping(*got.snapshot))
+		v.result.Kept = true
+	}
+}
+
+// Admit implements site.Traffic. It sees that max_pages and max_items leave room for the page.
+func (v *visit) Admit() error {
+	c, frontier := v.w.crawler, v.w.state.Frontier
+	if v.admitted {
+		return nil
+	}
+	if c.MaxItems > 0 {
+		if _, left, err := frontier.Take(v.w.ctx, journal.ItemBudget, 0); left == 0 {
+			return cmp.Or(err, errOverLimit)
+		}
+	}
+	if c.MaxPages > 0 {
+		if granted, _, err := frontier.Take(v.w.ctx, journal.PageBudget, 1); granted == 0 {
+			return cmp.Or(err, errOverLimit)
+		}
+	}
+	v.admitted = true
+	v.result.Count(stat.Dequeued)
+	return nil
+}
+
+// Send implements site.Traffic. The page's own requests go out with the cookies of the way to it.
+func (v *visit) Send(network fetch.Fetcher, request fetch.Request) (*fetch.Response, error) {
+	if !v.admitted { // it is for robots.txt
+		return v.Task.Send(network, request)
+	}
+	if err := v.w.primers.replay(v.Primers, v.w.site, v.reader.Secrets); err != nil {
+		return nil, err
+	}
+	response, err := v.Task.Send(network, request)
+	if err == nil && !v.probing && v.w.primers.notice(primerOf(v.Request), response.Header["Set-Cookie"]) {
+		v.setsCookies = true
+	}
+	return response, err
+}

@@ -1,0 +1,134 @@
+package extract
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+	"golang.org/x/net/html/charset"
+
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
+	"github.com/crawlgate/crawlgate/internal/crawl/xpath"
+	"github.com/crawlgate/crawlgate/internal/prose"
+	"github.com/crawlgate/crawlgate/items"
+)
+
+// Format is how a page's body is read.
+type Format int
+
+// The formats.
+const (
+	Unparsed Format = iota
+	Markup          // HTML, or XML where the response says so
+	JSON
+)
+
+// Document is one page. It belongs to one goroutine.
+type Document struct {
+	ShownURL  string // with any secret hidden
+	Header    http.Header
+	FetchedAt time.Time
+	// Trimmer, if set, leaves the end of an HTML page out where its queries do not need it.
+	Trimmer *Trimmer
+
+	root       *html.Node
+	value      gjson.Result
+	isXML      bool
+	encoding   string
+	err        error
+	xpathViews map[bool]*xpath.Document // by whether templates are shown
+	templates  templates
+	hasXMLBase bool
+	textOrigin items.Origin // of the text that people read
+}
+
+// Parse reads a body, whose memory it does not keep. encoding, if set,
+// overrides the charset that the site declares.
+func (d *Document) Parse(body []byte, format Format, encoding string) error {
+	if format == Unparsed {
+		return nil
+	}
+	contentType := d.Header.Get("Content-Type")
+	d.isXML = format == Markup && isXML(contentType, body)
+	if encoding == "" && format == JSON && !strings.Contains(strings.ToLower(contentType), "charset") {
+		encoding = "utf-8"
+	}
+	if encoding != "" {
+		contentType = "text/html; charset=" + encoding
+	}
+	decoding, name, certain := charset.DetermineEncoding(body, contentType)
+	if d.isXML && !certain {
+		label := declaredEncoding(body)
+		if decoding, name = charset.Lookup(label); decoding == nil {
+			return fmt.Errorf("the XML declares the unknown encoding %q; set encoding", label)
+		}
+	}
+	if d.encoding = name; name != "utf-8" {
+		var err error
+		if body, err = decoding.NewDecoder().Bytes(body); err != nil {
+			return fmt.Errorf("decode %s: %w", name, err)
+		}
+	}
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+
+	var err error
+	switch {
+	case format == JSON:
+		if d.value, err = parseJSONReply(body); err != nil {
+			return fmt.Errorf("not JSON: it starts with %q: %w", prose.Clip(40, items.CleanText(string(body[:min(len(body), 200)]))), err)
+		}
+		return nil
+	case d.isXML:
+		d.root, err = parseXML(body)
+		d.hasXMLBase = bytes.Contains(body, []byte("xml:base"))
+	default:
+		if d.root = d.Trimmer.parse(body); d.root == nil {
+			d.root, err = parseHTML(bytes.NewReader(body))
+		}
+		d.templates = findTemplates(d.root)
+	}
+	if writesDecimalComma(cmp.Or(declaredLanguage(d.root), d.Header.Get("Content-Language"))) {
+		d.textOrigin = items.FromCommaPage
+	}
+	return err
+}
+
+func parseHTML(body io.Reader) (*html.Node, error) {
+	return html.ParseWithOptions(body, html.ParseOptionEnableScripting(false))
+}
+
+// Encoding returns the WHATWG name of the charset that the page was read in, such as "gbk", or "" if it was not parsed.
+func (d *Document) Encoding() string { return d.encoding }
+
+// Err returns why the queries that were run so far cannot be trusted: the page holds JSON that they need and cannot read.
+func (d *Document) Err() error { return d.err }
+
+// Root returns the whole page as a node.
+func (d *Document) Root() Node { return Node{page: d, element: d.root, value: d.value} }
+
+// Tree returns the parsed HTML or XML, or nil. The content of templates is in it, until the next query is run.
+func (d *Document) Tree() *html.Node {
+	d.templates.show(true)
+	return d.root
+}
+
+// Base returns the URL against which the page's links resolve: that of its first <base>, or else its own.
+func (d *Document) Base(address string) string {
+	for node := d.root; node != nil; node = nextInside(node, d.root) {
+		if node.DataAtom != atom.Base {
+			continue
+		}
+		if href, found := Attribute(node, "href"); found {
+			base, _ := weburl.Resolve(address, href) // a bad one is none
+			return cmp.Or(base, address)
+		}
+	}
+	return address
+}

@@ -1,0 +1,153 @@
+package extract
+
+import (
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
+)
+
+// selection is the selectors of one kind of page.
+type selection struct{ rows, field, link string }
+
+// compare extracts from a page with and without trimming, and reports whether it was trimmed.
+func (s selection) compare(t *testing.T, body []byte) bool {
+	compile := func(css string, use Use) *Query {
+		query, err := Compile(Selector{CSS: css, Whitespace: "keep"}, use)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return query
+	}
+	var rows *Query
+	if s.rows != "" {
+		rows = compile(s.rows, Rows)
+	}
+	field, link := compile(s.field, List), compile(s.link, Links)
+	trimmer := NewTrimmer(rows, []*Query{field}, []*Query{link})
+	if trimmer.parse(body) == nil {
+		return false
+	}
+	yield := func(trimmer *Trimmer) string {
+		page := &Document{Header: http.Header{"Content-Type": {"text/html; charset=utf-8"}}, Trimmer: trimmer}
+		if err := page.Parse(body, Markup, ""); err != nil {
+			t.Skip(err) // only the whole page is too deep
+		}
+		nodes := []Node{page.Root()}
+		if rows != nil {
+			nodes, _ = rows.Rows(page.Root())
+		}
+		links, _ := link.Find(page.Root(), nil)
+		text := fmt.Sprintf("%q %v", page.Base("http://site.test/"), links)
+		for _, node := range nodes {
+			found, _ := field.Find(node, nil)
+			text += fmt.Sprint("\n", found)
+		}
+		return text
+	}
+	if trimmed, whole := yield(trimmer), yield(nil); trimmed != whole {
+		t.Fatalf("%+v on %.2000q\ntrimmed: %.500s\nwhole: %.500s", s, body, trimmed, whole)
+	}
+	return true
+}
+
+func randomSelection(random *rand.Rand, name func() string) selection {
+	selector := func() string {
+		forms := []string{".A", ".A", ".A", "#A", ".A a", ".A > *", ".A .B", "div .A", "body.B .A", "b .A", ".A, .B", ".A:first-child", ".A:last-child", ".A + *", ".A[href]", "p", "div:last-child p", "::text"}
+		return strings.NewReplacer("A", name(), "B", name()).Replace(forms[random.IntN(len(forms))])
+	}
+	s := selection{field: selector(), link: selector()}
+	if random.IntN(2) == 0 {
+		s.rows = strings.Replace(selector(), "::text", "li", 1)
+	}
+	return s
+}
+
+// malformed makes tag soup in which the wanted classes come early and the troublemakers anywhere.
+func malformed(random *rand.Rand) []byte {
+	tags := strings.Fields("div div div p p span li ul a a b i font nobr table tr td caption select option svg math template form h1 button object " +
+		"script style textarea title noscript head body html frameset base br img plaintext my-tag")
+	oddities := []string{"text", " ", "<!--", "-->", "<", ">", `"`, "&amp;", "\x00", "<![CDATA[", "]]>", "<!DOCTYPE html>", `<i class="&#120;">`, `<i class="q&#32x">`, `<i CLASS=y>`, `<i class="z&lowbar;z">`}
+	var page strings.Builder
+	var open []string
+	for n, length := 0, 4+random.IntN(40); n < length; n++ {
+		tag := tags[random.IntN(len(tags))]
+		if random.IntN(2) == 0 {
+			tag = tags[random.IntN(12)]
+		}
+		switch kind := random.IntN(20); {
+		case kind < 8:
+			attribute := ""
+			if n < length/2 || tag == "body" && random.IntN(4) == 0 {
+				attribute = fmt.Sprintf(" %s=%s", []string{"class", "class", "id"}[random.IntN(3)], []string{"x", "y", "z_z", `"x y"`}[random.IntN(4)])
+			}
+			fmt.Fprintf(&page, "<%s href=%d%s>%[2]d", tag, n, attribute)
+			open = append(open, tag)
+		case kind < 16 && len(open) > 0:
+			fmt.Fprintf(&page, "</%s>", open[len(open)-1])
+			open = open[:len(open)-1]
+		case kind < 19:
+			fmt.Fprintf(&page, "</%s>", tag)
+		default:
+			page.WriteString(oddities[random.IntN(len(oddities))])
+		}
+	}
+	return []byte(page.String() + strings.Repeat(" filler", 30))
+}
+
+func soupSelection(random *rand.Rand) selection {
+	return randomSelection(random, func() string { return []string{"x", "y", "z_z"}[random.IntN(3)] })
+}
+
+func TestTrimmingChangesNothingOnMalformedPages(t *testing.T) {
+	random, trimmed := rand.New(rand.NewPCG(1, 1)), 0
+	for range 40_000 {
+		if soupSelection(random).compare(t, malformed(random)) {
+			trimmed++
+		}
+	}
+	if t.Logf("%d were trimmed", trimmed); trimmed < 3000 {
+		t.Error("too few were trimmed to tell")
+	}
+}
+
+func FuzzTrimmingChangesNothing(f *testing.F) {
+	for seed := range uint64(20) {
+		f.Add(seed, malformed(rand.New(rand.NewPCG(seed, 2))))
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, body []byte) {
+		soupSelection(rand.New(rand.NewPCG(seed, 3))).compare(t, body)
+	})
+}
+
+func TestTrimmingChangesNothingOnDebianPages(t *testing.T) {
+	className := regexp.MustCompile(`class="([a-zA-Z][\w-]*)`)
+	random, trimmed := rand.New(rand.NewPCG(1, 1)), 0
+	for _, root := range []string{"/usr/share/doc/postgresql-doc-15/html/", "/usr/share/doc/python3.11/html/"} {
+		if err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || filepath.Ext(path) != ".html" {
+				return err
+			}
+			body, err := os.ReadFile(path)
+			names := className.FindAllSubmatch(body, 200)
+			for i := 0; i < 6 && names != nil; i++ {
+				if randomSelection(random, func() string { return string(names[random.IntN(len(names))][1]) }).compare(t, body) {
+					trimmed++
+				}
+			}
+			return err
+		}); err != nil {
+			testenv.Unavailable(t, err)
+		}
+	}
+	if t.Logf("%d were trimmed", trimmed); trimmed < 300 {
+		t.Error("too few were trimmed to tell")
+	}
+}

@@ -1,0 +1,56 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/publicsuffix"
+)
+
+// jar returns cookies byte for byte, as browsers do. net/http drops or quotes some, so it is left only their attributes.
+type jar struct{ cookies *cookiejar.Jar }
+
+func newJar() jar {
+	cookies, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+	return jar{cookies}
+}
+
+func (j jar) addTo(request *http.Request) {
+	cookies := j.cookies.Cookies(cookieURL(request))
+	if len(cookies) == 0 {
+		return
+	}
+	pairs := append([]string{}, request.Header["Cookie"]...)
+	for _, cookie := range cookies {
+		pairs = append(pairs, strings.TrimPrefix(cookie.Name+"="+cookie.Value, "="))
+	}
+	request.Header.Set("Cookie", strings.Join(pairs, "; "))
+}
+
+func (j jar) keep(request *http.Request, response *http.Response) {
+	for _, line := range response.Header["Set-Cookie"] {
+		pair, attributes, _ := strings.Cut(line, ";")
+		name, value, named := strings.Cut(pair, "=")
+		if !named {
+			name, value = "", pair
+		}
+		cookie, _ := http.ParseSetCookie("a=b;" + attributes) // only a bad name or value fails
+		cookie.Name, cookie.Value = strings.Trim(name, " \t"), strings.Trim(value, " \t")
+		if cookie.Expires.IsZero() {
+			cookie.Expires, _ = time.Parse("Mon, 02-Jan-06 15:04:05 MST", cookie.RawExpires) // as old servers delete a cookie
+		}
+		if cookie.Name+cookie.Value != "" && httpguts.ValidHeaderFieldValue(pair) {
+			j.cookies.SetCookies(cookieURL(request), []*http.Cookie{cookie})
+		}
+	}
+}
+
+// cookieURL heeds a Host header.
+func cookieURL(request *http.Request) *url.URL {
+	return &url.URL{Scheme: request.URL.Scheme, Host: cmp.Or(request.Host, request.URL.Host), Path: request.URL.Path}
+}

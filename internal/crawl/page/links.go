@@ -1,0 +1,127 @@
+package page
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/crawl/extract"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
+	"github.com/crawlgate/crawlgate/items"
+)
+
+func (e *Reading) baseURL() string {
+	if e.base == "" {
+		e.base = e.document.Base(e.address)
+	}
+	return e.base
+}
+
+// resolve returns the URL that a browser asks for when a link on this page is followed.
+func (e *Reading) resolve(href string) (string, error) {
+	if e.document.Tree() != nil {
+		href = weburl.EncodeQuery(href, e.document.Encoding())
+	}
+	return weburl.Resolve(e.baseURL(), href)
+}
+
+// follow adds the links that a selector finds in a page or row, and reports whether one of them takes the row's item over.
+func (e *Reading) follow(link follow, in extract.Node, slots []items.Raw) bool {
+	var source items.Raw
+	if name := link.query.Field(); name != "" {
+		source = slots[e.kind.slotOf[name]]
+	}
+	hrefs, _ := link.query.Find(in, source)
+	var carry map[string]items.Raw
+	if len(link.carry) > 0 && len(hrefs) > 0 {
+		carry = make(map[string]items.Raw, len(link.carry))
+		for i, name := range link.carry {
+			for _, match := range e.finishField(link.kinds[i], slots[e.kind.slotOf[name]]) {
+				// A copy, or the request would keep the whole page in memory.
+				match.Text = strings.Clone(items.CleanText(match.Text))
+				carry[name] = append(carry[name], match)
+			}
+		}
+	}
+	if e.kind.item == nil {
+		e.Entries += len(hrefs)
+		e.addToDigest(hrefs)
+	}
+	before := len(e.Links)
+	for _, href := range hrefs {
+		e.addLink(href.Text, journal.Request{Page: link.page, Carry: carry, Completes: link.completes, Depth: e.request.Depth + 1})
+	}
+	return link.completes && slices.ContainsFunc(e.Links[before:], func(request journal.Request) bool { return e.reader.Refuses(request) == "" })
+}
+
+// addLink adds request with href as its URL. A link within the page leads nowhere new.
+// A route, such as #!/shoes, stays on the URL until sortOutRoutes has seen all the page's links.
+func (e *Reading) addLink(href string, request journal.Request) {
+	if href = strings.TrimSpace(href); href == "" || href[0] == '#' && weburl.Route(href) == "" {
+		return
+	}
+	address, err := e.resolve(href)
+	if err != nil {
+		e.Invalid++
+		return
+	}
+	if e.reader.Shuns != nil && e.reader.Shuns(address) {
+		return
+	}
+	request.URL = e.reader.Secrets.HideInRequest(weburl.NamingNoSecret(weburl.WithoutFragment(address) + weburl.Route(address)))
+	e.Links = append(e.Links, request)
+}
+
+// findNext reads the next page's URL or cursor.
+func (e *Reading) findNext(root extract.Node) {
+	p := e.kind.paginate
+	found, _ := p.next.Find(root, nil)
+	if len(found) == 0 || strings.TrimSpace(found[0].Text) == "" || found[0] == (items.Match{Text: "false", Origin: items.FromJSON}) {
+		return
+	}
+	if p.param != "" {
+		next := p.with(journal.Request{URL: e.request.URL, Method: e.request.Method, Body: e.request.Body}, found[0])
+		next.URL, next.Body = e.reader.Secrets.HideInRequest(e.reader.Secrets.Reveal(next.URL)), e.reader.Secrets.HideInRequest(e.reader.Secrets.Reveal(next.Body))
+		e.Next = &next
+		return
+	}
+	links := len(e.Links)
+	e.addLink(found[0].Text, journal.Request{})
+	if len(e.Links) > links {
+		e.Next, e.Links = new(e.Links[links]), e.Links[:links]
+	}
+}
+
+// sortOutRoutes leaves a route only on the links that it alone tells apart, which are then lost.
+// Elsewhere it picks a tab or a colour of a page that is fetched anyway. from is the page that has the links.
+func sortOutRoutes(from journal.Request, found *Yield) {
+	if next := found.Next; next != nil && weburl.WithoutFragment(next.URL) != from.URL {
+		next.URL = weburl.WithoutFragment(next.URL)
+	}
+	if !slices.ContainsFunc(found.Links, func(link journal.Request) bool { return weburl.Route(link.URL) != "" }) {
+		return
+	}
+	type target struct{ kind, address string }
+	routes := map[target]map[string]bool{}
+	for _, link := range found.Links {
+		to := target{link.Page, weburl.WithoutFragment(link.URL)}
+		if routes[to] == nil {
+			routes[to] = map[string]bool{}
+		}
+		routes[to][weburl.Route(link.URL)] = true
+	}
+	// A selector that finds real pages of this kind takes this page's own tabs along by chance.
+	broad := slices.ContainsFunc(found.Links, func(link journal.Request) bool {
+		return link.Page == from.Page && weburl.WithoutFragment(link.URL) != from.URL
+	})
+	for i, link := range found.Links {
+		to := target{link.Page, weburl.WithoutFragment(link.URL)}
+		distinct := len(routes[to]) > 1
+		if to.address == from.URL {
+			distinct = !broad || to.kind != from.Page
+		}
+		if !distinct || routes[to][""] {
+			found.Links[i].URL = to.address
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package page
+
+import (
+	"context"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/outline"
+	"github.com/crawlgate/crawlgate/internal/stat"
+)
+
+// JudgedRecords visits a run's Records, in no order. A page that gave nothing is first compared with the others
+// of its kind, and its stats follow the verdict. silence says why a page gave nothing, unless the site has said that there is nothing.
+// It returns the pages with which it has compared.
+func (c *Reader) JudgedRecords(ctx context.Context, run journal.Done, visit func(record journal.Record, silence string)) (*Models, error) {
+	known := &Models{}
+	waits := func(record journal.Record) bool {
+		return c.Kinds[record.Page] != nil && record.Again && (record.Outline != nil || record.Stats[stat.Missing] > 0)
+	}
+	waiting := false
+	err := run.Records(ctx, func(record journal.Record) error {
+		if record.Outline != nil && record.Stats[stat.Empty] == 0 {
+			if own := outline.Decode(record.Outline); own.Rows > 0 {
+				known.add(record.Page, own)
+			}
+		}
+		if waits(record) {
+			waiting = true
+		} else {
+			visit(record, notedSilence(record))
+		}
+		return nil
+	})
+	if err != nil || !waiting {
+		return known, err
+	}
+	return known, run.Records(ctx, func(record journal.Record) error {
+		if waits(record) {
+			record = record.Clone()
+			silence := c.Kinds[record.Page].judgeRecord(&record, known.of(record.Page))
+			visit(record, silence)
+		}
+		return nil
+	})
+}
+
+func notedSilence(record journal.Record) string {
+	for name, note := range record.Notes {
+		isCut := name == stat.PaginateLost || name == stat.PaginateDoubtful
+		if isCut || strings.HasPrefix(name, stat.LostReason) || strings.HasPrefix(name, stat.FilteredReason) && !strings.HasSuffix(name, "/redirect_repeat") {
+			return note
+		}
+	}
+	return ""
+}
+
+// judgeRecord corrects the stats of a page that is missing or gave nothing, and returns its silence.
+func (p *Kind) judgeRecord(record *journal.Record, models []*outline.Outline) (silence string) {
+	if record.Outline == nil {
+		if p.isList(models) { // a missing item has been removed, but a missing list says nothing of its items
+			return record.Notes[stat.Of(stat.Unreached, p.name)]
+		}
+		return ""
+	}
+	own := outline.Decode(record.Outline)
+	verdict, why := p.judge(own, models)
+	if own.Rows > 0 {
+		if !own.Open || !outline.AnyClosed(models) {
+			return notedSilence(*record)
+		}
+		verdict, why = outline.Foreign, cutOff.Error()
+	}
+	inPager := record.Stats[stat.Followed] > 0 && outline.PageNumber(record.URL) > 1 && p.isList(models)
+	isEmpty := record.Stats[stat.Empty] > 0 && record.Stats[stat.Scraped]+record.Stats[stat.Repeats] == 0
+	switch {
+	case verdict == outline.Stated || verdict == outline.Sifted:
+		if p.isList(models) {
+			delete(record.Stats, stat.Empty)
+			delete(record.Stats, stat.Of(stat.Empty, p.name))
+		}
+		return notedSilence(*record)
+	case verdict == outline.Foreign:
+	case !isEmpty:
+		return notedSilence(*record)
+	case inPager:
+		why = "a pager links to it, and it has no rows"
+	case p.isList(models) || record.Stats[stat.LinksOffered] > 0:
+		return "it has no rows, and does not say so"
+	default:
+		why = "no selector matches on it"
+	}
+	record.Note(stat.Of(stat.Unreadable, p.name), why)
+	if record.Stats[stat.Empty] == 0 && p.paginate == nil {
+		record.Count(stat.Empty)
+		record.Count(stat.Of(stat.Empty, p.name))
+	}
+	if p.paginate != nil || inPager {
+		record.Count(stat.PaginateBroken)
+		record.Count(stat.Of(stat.PaginateBroken, p.name))
+	}
+	return why
+}

@@ -1,0 +1,149 @@
+// Package site puts the parts of fetching together, in the one order in which a crawl, a trial and an import all use them.
+package site
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/login"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/robots"
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch/web"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
+	"github.com/crawlgate/crawlgate/internal/stat"
+)
+
+// Settings say how a crawl's sites are asked.
+type Settings struct {
+	Web      web.Options
+	Scope    weburl.Hosts
+	Headers  *fetch.Headers
+	Login    *login.Form // or nil
+	Robots   bool
+	Retries  int
+	Encoding string
+}
+
+// Site is one process's connections, cookies, login and robots.txt files.
+type Site struct {
+	Retries int
+
+	ctx       context.Context
+	client    *web.Client
+	headers   *fetch.Headers
+	redirects fetch.Redirects
+	robots    *robots.Files  // nil if they are not obeyed
+	session   *login.Session // nil without a login
+}
+
+// Open returns a Site whose requests end with ctx. onRobots hears of each robots.txt, with its Crawl-delay.
+func Open(ctx context.Context, s Settings, onRobots func(origin string, delay time.Duration)) *Site {
+	site := &Site{Retries: s.Retries, ctx: ctx, client: web.NewClient(ctx, s.Web), headers: s.Headers}
+	site.redirects = fetch.Redirects{Most: fetch.MaxRedirects, Find: fetch.ByStatusOrRefresh(s.Encoding), MayAsk: s.Scope.Contains, Trusts: s.Headers.Trusts}
+	if s.Robots {
+		site.robots = &robots.Files{UserAgent: s.Web.UserAgent, Retries: s.Retries, InScope: s.Scope.Contains, Trusts: s.Headers.Trusts, OnRead: onRobots}
+	}
+	if s.Login != nil {
+		site.session = &login.Session{Form: s.Login, Send: s.Headers.Around(site.client), Redirects: site.redirects, Retries: s.Retries}
+	}
+	return site
+}
+
+// Close closes the idle connections.
+func (s *Site) Close() { s.client.Close() }
+
+// Traffic is how a crawl steers one page's requests among all others.
+type Traffic interface {
+	// Admit is asked before each request that robots.txt allows.
+	Admit() error
+	// Send sends a request through the network in its turn.
+	Send(network fetch.Fetcher, request fetch.Request) (*fetch.Response, error)
+	// GiveWay is called before a long wait, so that other pages can go first.
+	GiveWay()
+}
+
+// ForPage returns the Fetcher for one page, which counts on its Record. From the outside in,
+// a request passes the login, redirects, robots.txt, the crawl's traffic, headers and the network.
+func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
+	send := func(count func(*journal.Record, *fetch.Response, *fetch.Failure)) fetch.Fetcher {
+		network := s.headers.Around(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+			response, err := s.client.Fetch(request)
+			count(record, response, fetch.AsFailure(err))
+			return response, err
+		}))
+		return fetch.Func(func(request fetch.Request) (*fetch.Response, error) { return traffic.Send(network, request) })
+	}
+	between := func(next fetch.Fetcher) fetch.Fetcher {
+		var hop fetch.Fetcher = fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+			if err := traffic.Admit(); err != nil {
+				return nil, err
+			}
+			return next.Fetch(request)
+		})
+		if s.robots != nil {
+			hop = s.robots.Around(s.ctx, hop, send(countRobots), traffic.GiveWay)
+		}
+		return s.redirects.Around(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+			if request.Hops > 0 {
+				record.Count(stat.Redirects)
+			}
+			return hop.Fetch(request)
+		}))
+	}
+	if s.session == nil {
+		return between(send(countRequest))
+	}
+	return s.session.Around(s.ctx, send(countRequest), between, func() { record.Count(stat.Logins) })
+}
+
+// Unsteered is the Traffic of a page that has the site to itself.
+type Unsteered struct{}
+
+// Admit implements Traffic.
+func (Unsteered) Admit() error { return nil }
+
+// Send implements Traffic.
+func (Unsteered) Send(network fetch.Fetcher, request fetch.Request) (*fetch.Response, error) {
+	return network.Fetch(request)
+}
+
+// GiveWay implements Traffic.
+func (Unsteered) GiveWay() {}
+
+// ForCookies returns a Fetcher for a page that is asked for again only because it sets cookies.
+func (s *Site) ForCookies() fetch.Fetcher { return s.redirects.Around(s.headers.Around(s.client)) }
+
+// ForFile returns a Fetcher for a file on any host. Only its own host gets these headers.
+func (s *Site) ForFile(address string, header http.Header) fetch.Fetcher {
+	redirects := fetch.Redirects{Most: fetch.MaxRedirects, Find: fetch.ByStatus}
+	return redirects.Around(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+		request.Header = http.Header{}
+		if redirects.MayCarry(address, request.URL) {
+			maps.Copy(request.Header, header)
+		}
+		return s.client.Fetch(request)
+	}))
+}
+
+func countRequest(record *journal.Record, response *fetch.Response, failure *fetch.Failure) {
+	record.Count(stat.Requests)
+	if failure != nil {
+		record.Count(stat.Exceptions)
+		record.Count(stat.Of(stat.ExceptionType, failure.Reason))
+	} else if response != nil {
+		record.Count(stat.RawResponses)
+		record.Count(stat.Status + "/" + strconv.Itoa(response.Status))
+		record.Stats[stat.ResponseBytes] += int64(response.Received)
+	}
+}
+
+func countRobots(record *journal.Record, response *fetch.Response, _ *fetch.Failure) {
+	record.Count(stat.RobotsRequests)
+	if response != nil {
+		record.Count(stat.Of(stat.RobotsStatus, strconv.Itoa(response.Status)))
+	}
+}
