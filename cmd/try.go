@@ -14,7 +14,8 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/report"
@@ -42,7 +43,7 @@ func tryCommand(a *app) *cobra.Command {
 	return a.onPipeline(command, "URL|FILE", func(ctx context.Context, session *pipeline.Session, arguments []string) error {
 		request.Source = arguments[0]
 		tried, path, err := trial.Try(ctx, session, request)
-		if errors.Is(err, crawler.ErrLost) {
+		if errors.Is(err, engine.ErrLost) {
 			return a.printLost(err)
 		} else if err != nil {
 			return err
@@ -60,11 +61,11 @@ func (a *app) printLost(err error) error {
 	return a.print(failure{Status: report.Fail, Error: why}, report.Fail, func() {})
 }
 
-func (a *app) printTrial(tried crawler.Trial, all bool) {
+func (a *app) printTrial(tried page.Trial, all bool) {
 	say := func(format string, arguments ...any) {
 		fmt.Fprintln(a.stdout, pipeline.Printable(fmt.Sprintf(format, arguments...)))
 	}
-	dropped := func(item crawler.TrialItem) bool { return item.Errors != nil }
+	dropped := func(item page.TrialItem) bool { return item.Errors != nil }
 	say("%s, as the page %s: %s (%d dropped) and %s", tried.URL, tried.Page, english.Plural(len(tried.Items), "item", ""),
 		len(tried.Items)-len(slices.DeleteFunc(slices.Clone(tried.Items), dropped)), english.Plural(len(tried.Links), "link", ""))
 	shown := map[bool]int{} // of the dropped, and of the others
@@ -93,7 +94,7 @@ func (a *app) printTrial(tried crawler.Trial, all bool) {
 	}
 }
 
-func (a *app) printTrialItem(item crawler.TrialItem, whole bool) {
+func (a *app) printTrialItem(item page.TrialItem, whole bool) {
 	cell := func(value string) string {
 		if whole {
 			return pipeline.Printable(value)

@@ -14,6 +14,7 @@ import (
 	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/alert"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
 	"github.com/crawlgate/crawlgate/internal/pii"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/secret"
@@ -91,7 +92,7 @@ type Pipeline struct {
 	Date    string
 	Zone    *time.Location
 	Data    string // the folder for embedded databases and output
-	Crawler *crawler.Crawler
+	Crawler *engine.Crawler
 	Suite   *monitors.Suite
 	// Hidden holds every secret of the pipeline.
 	Hidden *secret.Set

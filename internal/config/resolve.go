@@ -256,7 +256,7 @@ func (p *Pipeline) compile(problems *problem.List) {
 		}
 		shape.Items = append(shape.Items, monitors.ItemShape{Name: item.Name, Fields: item.FieldNames(), Validate: rules, Incremental: item.Incremental(), Key: item.Key, Secrets: known})
 	}
-	for _, name := range p.Crawler.PageNames() {
+	for _, name := range p.Crawler.Reader.KindNames() {
 		shape.Pages = append(shape.Pages, monitors.PageShape{Name: name, Item: p.Crawl.Pages[name].Item})
 	}
 	p.Suite, err = monitors.NewSuite(shape, p.Monitors, p.File.program.Monitors...)

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/pipeline/stage"
 	"github.com/crawlgate/crawlgate/internal/report"
@@ -90,7 +90,7 @@ func (e *execution) execute(ctx context.Context) (Outcome, error) {
 	run.state.Backfill = e.inBackfill
 	if deadline := run.pipeline.Deadline; deadline > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, deadline, &crawler.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("the deadline of %s has passed", deadline)})
+		ctx, cancel = context.WithTimeoutCause(ctx, deadline, &journal.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("the deadline of %s has passed", deadline)})
 		defer cancel()
 	}
 	var statuses []report.Status
@@ -158,7 +158,7 @@ func (e *execution) runStage(ctx context.Context, step stage.Stage) {
 	}
 	e.fresh, done.Seconds = append(e.fresh, step.Name), time.Since(done.Started).Seconds()
 	results := out.Results
-	halt, overdue := errors.AsType[*crawler.Halt](context.Cause(ctx))
+	halt, overdue := errors.AsType[*journal.Halt](context.Cause(ctx))
 	switch {
 	case err == nil:
 		results = run.state.ApplyWaivers(step.Name, run.hints().Fill(results))

@@ -3,8 +3,8 @@ package pipeline
 import (
 	"context"
 
-	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/pipeline/stage"
 )
 
@@ -35,7 +35,7 @@ func (r *openRun) startOver(ctx context.Context) error {
 	for _, name := range stage.Names() {
 		r.state.Void(name)
 	}
-	r.state.Summary, r.state.Saved = crawler.Summary{}, nil
+	r.state.Summary, r.state.Saved = journal.Summary{}, nil
 	if err := r.state.Save(ctx, r.stored); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/queue"
 )
@@ -90,5 +90,5 @@ func serve(ctx context.Context, s *Session, q *queue.Queue, key, id string) (err
 		return fmt.Errorf("refused: %w", err)
 	}
 	s.logf("%s worker: joined run %s", s.Name, id)
-	return q.Serve(ctx, key, run.pipeline.Crawler, crawler.Job{Journal: run.stored.Journal()})
+	return q.Serve(ctx, key, run.pipeline.Crawler, engine.State{Journal: run.stored.Journal()})
 }

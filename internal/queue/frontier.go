@@ -15,7 +15,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/zeebo/xxh3"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	slotPoll = 20 * time.Millisecond
 )
 
-// shared is the part of crawler.Frontier that the leader and the workers have in common.
+// shared is the part of journal.Frontier that the leader and the workers have in common.
 type shared struct {
 	*Queue
 	keys      keys
@@ -42,15 +42,15 @@ func (q *Queue) share(runKey string, perHost int) *shared {
 	}
 }
 
-func hostOf(request crawler.Request) string {
+func hostOf(request journal.Request) string {
 	_, rest, _ := strings.Cut(request.URL, "://")
 	host, _, _ := strings.Cut(rest, "/")
 	return host
 }
 
 // Push queues requests in tasks of one host each, with the hosts taking turns.
-func (s *shared) Push(ctx context.Context, requests []crawler.Request) error {
-	byHost := map[string][]crawler.Request{}
+func (s *shared) Push(ctx context.Context, requests []journal.Request) error {
+	byHost := map[string][]journal.Request{}
 	for _, request := range requests {
 		byHost[hostOf(request)] = append(byHost[hostOf(request)], request)
 	}
@@ -73,7 +73,7 @@ func (s *shared) Push(ctx context.Context, requests []crawler.Request) error {
 	return nil
 }
 
-func (s *shared) Take(ctx context.Context, budget crawler.Budget, n int64) (granted, left int64, err error) {
+func (s *shared) Take(ctx context.Context, budget journal.Budget, n int64) (granted, left int64, err error) {
 	answer, err := takeScript.Run(ctx, s.redis, []string{s.keys.state}, string(budget), n).Int64Slice()
 	if err != nil {
 		return 0, 0, fmt.Errorf("ask the queue for %s: %w", budget, err)

@@ -9,7 +9,8 @@ import (
 
 	"github.com/hibiken/asynq"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 )
 
 const (
@@ -39,7 +40,7 @@ func retryDelay(_ int, err error, _ *asynq.Task) time.Duration {
 // handlers, so that it holds up no other.
 type handler struct {
 	ctx             context.Context
-	worker          *crawler.Worker
+	worker          *engine.Worker
 	stop            context.CancelCauseFunc
 	perHost, widest int
 
@@ -96,7 +97,7 @@ func (h *handler) leave(host string, pages int, entered time.Time) {
 
 // ProcessTask implements asynq.Handler.
 func (h *handler) ProcessTask(_ context.Context, task *asynq.Task) error {
-	var requests []crawler.Request
+	var requests []journal.Request
 	if err := json.Unmarshal(task.Payload(), &requests); err != nil || len(requests) == 0 {
 		return asynq.SkipRetry // its pages are still pending in the store
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -36,7 +36,7 @@ const (
 	refusalField  = "refusal"
 )
 
-// Leader is the crawler.Frontier of the process that owns a run.
+// Leader is the journal.Frontier of the process that owns a run.
 type Leader struct {
 	// Replaced, if set, reports whether another leader has taken the run over.
 	Replaced func() bool
@@ -79,7 +79,7 @@ func (l *Leader) patiently(ctx context.Context, tolerance time.Duration, operati
 }
 
 // Begin announces the run to the workers.
-func (l *Leader) Begin(ctx context.Context, counts map[string]int64, budgets map[crawler.Budget]int64) error {
+func (l *Leader) Begin(ctx context.Context, counts map[string]int64, budgets map[journal.Budget]int64) error {
 	// A client tells the server of its queue only once, and the server may have forgotten.
 	l.tasks, l.begun = asynq.NewClientFromRedisClient(l.redis), true
 	return l.patiently(ctx, outageTolerance, func() error {
@@ -98,7 +98,7 @@ func (l *Leader) Begin(ctx context.Context, counts map[string]int64, budgets map
 }
 
 // Push queues requests, and waits out a restart of the server.
-func (l *Leader) Push(ctx context.Context, requests []crawler.Request) error {
+func (l *Leader) Push(ctx context.Context, requests []journal.Request) error {
 	return l.patiently(ctx, outageTolerance, func() error { return l.shared.Push(ctx, requests) })
 }
 
@@ -141,7 +141,7 @@ func (l *Leader) Wait(ctx context.Context) error {
 		if err := l.patiently(ctx, outageTolerance, func() (err error) { now, err = l.look(ctx); return err }); err != nil {
 			return err
 		}
-		switch halt := new(crawler.Halt); {
+		switch halt := new(journal.Halt); {
 		case now.gone && l.begun:
 			l.log("the queue has lost the run; filling it again from the store")
 			time.Sleep(lossPause)
@@ -167,7 +167,7 @@ func (l *Leader) Wait(ctx context.Context) error {
 				l.log("%s", trouble)
 			}
 			if _, limited := ctx.Deadline(); !limited && time.Since(lastWorker) > lonelyLimit {
-				return &crawler.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("nothing was fetched for %s", lonelyLimit)}
+				return &journal.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("nothing was fetched for %s", lonelyLimit)}
 			}
 		}
 		select {

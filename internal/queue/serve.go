@@ -9,7 +9,8 @@ import (
 
 	"github.com/hibiken/asynq"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 )
 
 const (
@@ -19,9 +20,9 @@ const (
 	workerLifetime = 10 * time.Second
 )
 
-// follower is the crawler.Frontier of a worker, which starts and ends nothing.
+// follower is the journal.Frontier of a worker, which starts and ends nothing.
 type follower struct {
-	crawler.Leading
+	journal.Rounds
 	*shared
 }
 
@@ -31,8 +32,8 @@ func (q *Queue) Refuse(ctx context.Context, runKey, why string) {
 }
 
 // Serve works on a run until ctx ends, the run does, or something fails.
-func (q *Queue) Serve(ctx context.Context, runKey string, c *crawler.Crawler, job crawler.Job) error {
-	concurrency, perHost := c.Limits()
+func (q *Queue) Serve(ctx context.Context, runKey string, c *engine.Crawler, job engine.State) error {
+	concurrency, perHost := c.Limits.Concurrency, c.Limits.PerHost
 	s := q.share(runKey, perHost)
 	detached := context.WithoutCancel(ctx)
 	defer q.redis.ZRem(detached, s.keys.workers, s.self)
@@ -63,7 +64,7 @@ func (q *Queue) Serve(ctx context.Context, runKey string, c *crawler.Crawler, jo
 	server.Shutdown()
 	close(s.slotCalls)
 	relay.Wait()
-	if halt, halted := errors.AsType[*crawler.Halt](err); halted {
+	if halt, halted := errors.AsType[*journal.Halt](err); halted {
 		encoded, _ := json.Marshal(halt) // plain data
 		err = errors.Join(err, tellScript.Run(detached, q.redis, []string{s.keys.state}, haltField, encoded).Err())
 	} else if err != nil && dismissed() == nil {

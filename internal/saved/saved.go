@@ -18,7 +18,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
@@ -26,7 +26,7 @@ const notesSuffix = ".page.json"
 
 // Page is a saved page.
 type Page struct {
-	crawler.Snapshot
+	page.Snapshot
 	// File is the name of the body, in the same folder.
 	File string `json:"file"`
 	// Expected is what `test` holds the page to.

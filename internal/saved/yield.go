@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -25,7 +25,7 @@ type Item struct {
 }
 
 // YieldOf returns the part of a trial that must not change.
-func YieldOf(trial crawler.Trial) *Yield {
+func YieldOf(trial page.Trial) *Yield {
 	yield := &Yield{Items: []Item{}, Links: []string{}}
 	for _, found := range trial.Items {
 		item := Item{Item: found.Item, Values: map[string]json.RawMessage{}}

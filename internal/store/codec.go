@@ -15,7 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -24,7 +24,7 @@ import (
 const microsField = "_micros"
 
 // encodeItem adds an item's fields to the document that has been begun.
-func (j Journal) encodeItem(b *builder, t *items.Type, item crawler.Item) {
+func (j Journal) encodeItem(b *builder, t *items.Type, item journal.Item) {
 	var micros []byte
 	for i, field := range t.Fields {
 		b.buffer = appendValue(b.buffer, field.Name, field.Kind, field.List, item.Row[i], &micros)
@@ -47,17 +47,17 @@ func (j Journal) encodeItem(b *builder, t *items.Type, item crawler.Item) {
 }
 
 // item reads a whole item, which outlives the document.
-func (d *decoder) item(id string, raw bson.Raw) (crawler.Item, error) {
+func (d *decoder) item(id string, raw bson.Raw) (journal.Item, error) {
 	own := decoder{t: d.t, position: d.position, row: make(items.Row, len(d.t.Fields))}
 	row, err := own.decode(slices.Clone(raw))
-	item := crawler.Item{ID: id, Page: pageOf(raw), URL: textOf(raw, "_url"), Row: row, Order: string(bytesOf(raw, "_order"))}
+	item := journal.Item{ID: id, Page: pageOf(raw), URL: textOf(raw, "_url"), Row: row, Order: string(bytesOf(raw, "_order"))}
 	if d.t.Contract != items.Evolve {
 		return item, err
 	}
 	for name, value, rest, ok := cutElement(raw[4 : len(raw)-1]); ok; name, value, rest, ok = cutElement(rest) {
 		_, declared := d.position[string(name)]
 		if text, isText := value.StringValueOK(); isText && !declared && !bytes.HasPrefix(name, []byte("_")) {
-			item.Extra = append(item.Extra, crawler.Extra{Name: string(name), Text: &text})
+			item.Extra = append(item.Extra, journal.Extra{Name: string(name), Text: &text})
 		}
 	}
 	return item, err

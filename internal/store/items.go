@@ -5,12 +5,12 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/items"
 )
 
-func (j Journal) itemDocuments(t *items.Type, batch []crawler.Item) []document {
+func (j Journal) itemDocuments(t *items.Type, batch []journal.Item) []document {
 	b := builder{documents: make([]document, 0, len(batch))}
 	for _, item := range batch {
 		b.begin(j.prefix() + item.ID)
@@ -20,13 +20,13 @@ func (j Journal) itemDocuments(t *items.Type, batch []crawler.Item) []document {
 	return b.documents
 }
 
-// ReplaceItems implements crawler.Journal.
-func (j Journal) ReplaceItems(ctx context.Context, t *items.Type, batch []crawler.Item) error {
+// ReplaceItems implements journal.Journal.
+func (j Journal) ReplaceItems(ctx context.Context, t *items.Type, batch []journal.Item) error {
 	return j.db.put(ctx, table{name: t.Name}, j.itemDocuments(t, batch)...)
 }
 
-// AddItems implements crawler.Journal.
-func (j Journal) AddItems(ctx context.Context, t *items.Type, batch []crawler.Item) (map[int]crawler.Item, error) {
+// AddItems implements journal.Journal.
+func (j Journal) AddItems(ctx context.Context, t *items.Type, batch []journal.Item) (map[int]journal.Item, error) {
 	documents := j.itemDocuments(t, batch)
 	taken, err := j.db.insert(ctx, table{name: t.Name}, documents...)
 	if len(taken) == 0 || err != nil {
@@ -36,7 +36,7 @@ func (j Journal) AddItems(ctx context.Context, t *items.Type, batch []crawler.It
 	for n, at := range taken {
 		ids[n], position[documents[at].id] = documents[at].id, at
 	}
-	holders := make(map[int]crawler.Item, len(taken))
+	holders := make(map[int]journal.Item, len(taken))
 	d := newDecoder(t)
 	return holders, j.db.get(ctx, table{name: t.Name}, ids, func(raw bson.Raw) (err error) {
 		at := position[textOf(raw, "_id")]
@@ -45,12 +45,12 @@ func (j Journal) AddItems(ctx context.Context, t *items.Type, batch []crawler.It
 	})
 }
 
-func pageOf(item bson.Raw) (id crawler.ID) {
+func pageOf(item bson.Raw) (id journal.ID) {
 	copy(id[:], bytesOf(item, "_page"))
 	return id
 }
 
-// RemoveItems implements crawler.Journal.
+// RemoveItems implements journal.Journal.
 func (j Journal) RemoveItems(ctx context.Context, t *items.Type, ids []string) error {
 	return j.db.remove(ctx, table{name: t.Name}, prefixed(j.prefix(), ids))
 }
@@ -63,7 +63,7 @@ func prefixed(prefix string, ids []string) []string {
 	return full
 }
 
-// Repair implements crawler.Journal.
+// Repair implements journal.Journal.
 func (j Journal) Repair(ctx context.Context, stored map[string]int64) (bool, error) {
 	whole := true
 	for name, expected := range stored {
@@ -76,14 +76,14 @@ func (j Journal) Repair(ctx context.Context, stored map[string]int64) (bool, err
 	if whole {
 		return false, nil
 	}
-	surplus := map[crawler.ID]int64{} // of each page's items in the store over those in its Record
+	surplus := map[journal.ID]int64{} // of each page's items in the store over those in its Record
 	owners := span{prefix: j.prefix(), fields: []string{"_page"}}
 	for name := range stored {
 		if err := j.db.scan(ctx, table{name: name}, owners, func(raw bson.Raw) error { surplus[pageOf(raw)]++; return nil }); err != nil {
 			return false, err
 		}
 	}
-	err := j.Reopen(ctx, func(record crawler.Record) bool {
+	err := j.Reopen(ctx, func(record journal.Record) bool {
 		if surplus[record.ID] != record.Stats[stat.Scraped] {
 			return true
 		}

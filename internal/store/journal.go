@@ -16,7 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -33,8 +33,8 @@ type Journal struct {
 	Memory
 }
 
-// AddRequests implements crawler.Journal.
-func (j Journal) AddRequests(ctx context.Context, requests []crawler.Request) ([]crawler.Request, error) {
+// AddRequests implements journal.Journal.
+func (j Journal) AddRequests(ctx context.Context, requests []journal.Request) ([]journal.Request, error) {
 	var b builder
 	for _, request := range requests {
 		encoded, err := fastjson.Marshal(request, jsontext.AllowInvalidUTF8(true), fastjson.OmitZeroStructFields(true))
@@ -47,7 +47,7 @@ func (j Journal) AddRequests(ctx context.Context, requests []crawler.Request) ([
 	}
 	taken, err := j.db.insert(ctx, requestsTable, b.documents...)
 	slices.Sort(taken)
-	added := make([]crawler.Request, 0, len(requests)-len(taken))
+	added := make([]journal.Request, 0, len(requests)-len(taken))
 	for i, request := range requests {
 		if _, known := slices.BinarySearch(taken, i); !known {
 			added = append(added, request)
@@ -56,18 +56,18 @@ func (j Journal) AddRequests(ctx context.Context, requests []crawler.Request) ([
 	return added, err
 }
 
-func pageID(run *runTables, raw bson.Raw) (id crawler.ID) {
+func pageID(run *runTables, raw bson.Raw) (id journal.ID) {
 	_, _ = hex.Decode(id[:], []byte(run.idWithin(raw))) // ID.String wrote it
 	return id
 }
 
-// Pending implements crawler.Journal.
-func (j Journal) Pending(ctx context.Context, visit func(crawler.Request) error) (requests int64, err error) {
+// Pending implements journal.Journal.
+func (j Journal) Pending(ctx context.Context, visit func(journal.Request) error) (requests int64, err error) {
 	return j.notDoneIn(ctx, j.runTables, visit)
 }
 
 // notDoneIn visits the requests for which a run has no done record. Both are in the same order, so it walks them side by side.
-func (j Journal) notDoneIn(ctx context.Context, other *runTables, visit func(crawler.Request) error) (requests int64, err error) {
+func (j Journal) notDoneIn(ctx context.Context, other *runTables, visit func(journal.Request) error) (requests int64, err error) {
 	var doneErr error
 	nextDone, stop := iter.Pull(func(yield func(string) bool) {
 		doneErr = j.db.scan(ctx, pagesTable, span{prefix: other.prefix(), fields: []string{}}, func(raw bson.Raw) error {
@@ -93,16 +93,16 @@ func (j Journal) notDoneIn(ctx context.Context, other *runTables, visit func(cra
 	return requests, err
 }
 
-func (j Journal) visitRequest(raw bson.Raw, visit func(crawler.Request) error) error {
-	request := crawler.Request{ID: pageID(j.runTables, raw)}
+func (j Journal) visitRequest(raw bson.Raw, visit func(journal.Request) error) error {
+	request := journal.Request{ID: pageID(j.runTables, raw)}
 	if err := fastjson.Unmarshal([]byte(textOf(raw, "request")), &request); err != nil {
 		return fmt.Errorf("the stored request %s is damaged: %w", textOf(raw, "_id"), err)
 	}
 	return visit(request)
 }
 
-// Finish implements crawler.Journal.
-func (j Journal) Finish(ctx context.Context, records []crawler.Record) error {
+// Finish implements journal.Journal.
+func (j Journal) Finish(ctx context.Context, records []journal.Record) error {
 	var pages, overflow, cache builder
 	for _, record := range records {
 		id := record.ID.String()
@@ -127,7 +127,7 @@ func (j Journal) Finish(ctx context.Context, records []crawler.Record) error {
 	return j.db.put(ctx, cacheTable, cache.documents...)
 }
 
-func encodeRecord(b *builder, record crawler.Record) {
+func encodeRecord(b *builder, record journal.Record) {
 	b.text("url", record.URL)
 	b.text("page", record.Page)
 	b.number("depth", int64(record.Depth))
@@ -163,7 +163,7 @@ func (b *builder) nested(name string, fill func()) {
 	b.buffer, _ = bsoncore.AppendDocumentEnd(b.buffer, start) // fails only without a start
 }
 
-func (j Journal) encodeRejects(page, overflow *builder, rejects []crawler.Reject) error {
+func (j Journal) encodeRejects(page, overflow *builder, rejects []journal.Reject) error {
 	if len(rejects) == 0 {
 		return nil
 	}
@@ -205,15 +205,15 @@ func (j Journal) WriteRejects(ctx context.Context, w io.Writer) error {
 // recordReader reuses its Record's maps, and the names in them.
 type recordReader struct {
 	run    *runTables
-	record crawler.Record
+	record journal.Record
 	names  map[string]string
 }
 
 func newRecordReader(run *runTables) *recordReader {
-	return &recordReader{run: run, record: crawler.Record{Stats: map[string]int64{}, Notes: map[string]string{}}, names: map[string]string{}}
+	return &recordReader{run: run, record: journal.Record{Stats: map[string]int64{}, Notes: map[string]string{}}, names: map[string]string{}}
 }
 
-func (r *recordReader) read(raw bson.Raw) crawler.Record {
+func (r *recordReader) read(raw bson.Raw) journal.Record {
 	record := &r.record
 	record.ID, record.URL, record.Page = pageID(r.run, raw), textOf(raw, "url"), textOf(raw, "page")
 	record.Depth, record.Import = int(numberOf(raw, "depth")), int(numberOf(raw, "import"))
@@ -243,16 +243,16 @@ func (r *recordReader) each(raw bson.Raw, field string, visit func(name string, 
 	}
 }
 
-// Records implements crawler.Journal. A Record's maps and outline are valid only during the call.
-func (j Journal) Records(ctx context.Context, visit func(crawler.Record) error) error {
+// Records implements journal.Journal. A Record's maps and outline are valid only during the call.
+func (j Journal) Records(ctx context.Context, visit func(journal.Record) error) error {
 	reader := newRecordReader(j.runTables)
 	return j.db.scan(ctx, pagesTable, span{prefix: j.prefix()}, func(raw bson.Raw) error { return visit(reader.read(raw)) })
 }
 
-// Reopen implements crawler.Journal.
-func (j Journal) Reopen(ctx context.Context, again func(crawler.Record) bool) error {
+// Reopen implements journal.Journal.
+func (j Journal) Reopen(ctx context.Context, again func(journal.Record) bool) error {
 	reader := newRecordReader(j.runTables)
-	reopened := map[crawler.ID]bool{}
+	reopened := map[journal.ID]bool{}
 	err := j.db.removeWhere(ctx, pagesTable, span{prefix: j.prefix()}, func(raw bson.Raw) bool {
 		record := reader.read(raw)
 		doomed := again(record)

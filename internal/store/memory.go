@@ -8,7 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -51,7 +51,7 @@ func (m Memory) Remember(ctx context.Context, itemNames []string) error {
 	})
 }
 
-// Known implements crawler.Memory.
+// Known implements journal.Memory.
 func (m Memory) Known(ctx context.Context, item string, ids []string) (bool, error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(prefixed(m.knownPrefix(item), ids))))
 	found := 0
@@ -59,8 +59,8 @@ func (m Memory) Known(ctx context.Context, item string, ids []string) (bool, err
 	return found == len(ids) && err == nil, err
 }
 
-// Recall implements crawler.Memory.
-func (m Memory) Recall(ctx context.Context, requests []crawler.Request) error {
+// Recall implements journal.Memory.
+func (m Memory) Recall(ctx context.Context, requests []journal.Request) error {
 	ids, position := make([]string, len(requests)), make(map[string]int, len(requests))
 	for i, request := range requests {
 		ids[i] = m.db.pipeline + "/" + request.ID.String()
@@ -73,7 +73,7 @@ func (m Memory) Recall(ctx context.Context, requests []crawler.Request) error {
 }
 
 // LastLoad returns the run that was loaded last, as this one sees it, or nil if there is no other.
-func (m Memory) LastLoad(ctx context.Context) (crawler.Earlier, error) {
+func (m Memory) LastLoad(ctx context.Context) (journal.Earlier, error) {
 	last, _, err := (&Store{m.db}).LastLoaded(ctx)
 	if last == nil || last.key == m.key {
 		return nil, err

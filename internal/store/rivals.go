@@ -8,7 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -21,8 +21,8 @@ const (
 	rivalBatchBytes = 4 << 20
 )
 
-// AddRivals implements crawler.Journal. A rival's first document stays.
-func (j Journal) AddRivals(ctx context.Context, t *items.Type, rivals []crawler.Item) error {
+// AddRivals implements journal.Journal. A rival's first document stays.
+func (j Journal) AddRivals(ctx context.Context, t *items.Type, rivals []journal.Item) error {
 	var b builder
 	written := map[string]bool{}
 	for _, rival := range rivals {
@@ -40,17 +40,17 @@ func (j Journal) AddRivals(ctx context.Context, t *items.Type, rivals []crawler.
 	return err
 }
 
-// Rivals implements crawler.Journal.
-func (j Journal) Rivals(ctx context.Context, t *items.Type, visit func(rival, holder crawler.Item) error) error {
+// Rivals implements journal.Journal.
+func (j Journal) Rivals(ctx context.Context, t *items.Type, visit func(rival, holder journal.Item) error) error {
 	d := newDecoder(t)
-	var batch []crawler.Item
+	var batch []journal.Item
 	size := 0
 	flush := func() error {
 		var ids []string
 		for _, rival := range batch {
 			ids = append(ids, j.prefix()+rival.ID)
 		}
-		holders := map[string]crawler.Item{}
+		holders := map[string]journal.Item{}
 		err := j.db.get(ctx, table{name: t.Name}, slices.Compact(ids), func(raw bson.Raw) (err error) {
 			id := j.idWithin(raw)
 			holders[id], err = d.item(id, raw)

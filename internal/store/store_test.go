@@ -15,7 +15,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
@@ -69,10 +69,10 @@ func newRun(t *testing.T, s *Store, id string) *Run {
 	return must(s.Create(t.Context(), id, time.Now()))
 }
 
-func itemsOf(page byte, rows []items.Row) []crawler.Item {
-	batch := make([]crawler.Item, len(rows))
+func itemsOf(page byte, rows []items.Row) []journal.Item {
+	batch := make([]journal.Item, len(rows))
 	for i, row := range rows {
-		batch[i] = crawler.Item{ID: string(itemtest.Type().AppendKey(nil, row)), Page: crawler.ID{page}, URL: "u", Row: row}
+		batch[i] = journal.Item{ID: string(itemtest.Type().AppendKey(nil, row)), Page: journal.ID{page}, URL: "u", Row: row}
 	}
 	return batch
 }
@@ -100,7 +100,7 @@ func testRoundTrip(t *testing.T, s *Store) {
 	}
 	holders := must(run.Journal().AddItems(t.Context(), kind, itemsOf(2, itemtest.Rows(9, 5001)[3000:])))
 	for at, holder := range holders {
-		if holder.Page != (crawler.ID{1}) || !sameRow(holder.Row, rows[3000+at]) {
+		if holder.Page != (journal.ID{1}) || !sameRow(holder.Row, rows[3000+at]) {
 			t.Fatalf("position %d is held by %+v", at, holder)
 		}
 	}
@@ -117,26 +117,26 @@ func testRoundTrip(t *testing.T, s *Store) {
 	}
 }
 
-func pending(t *testing.T, run *Run) (requests []crawler.Request) {
-	must(run.Journal().Pending(t.Context(), func(r crawler.Request) error { requests = append(requests, r); return nil }))
+func pending(t *testing.T, run *Run) (requests []journal.Request) {
+	must(run.Journal().Pending(t.Context(), func(r journal.Request) error { requests = append(requests, r); return nil }))
 	return requests
 }
 
 func testJournal(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
-	full := crawler.Request{ID: crawler.ID{2}, URL: "u", Method: "POST", Body: "b", Page: "p", Depth: 1, Via: crawler.ViaStart, Sitemap: 1, Trail: crawler.Trail{Previous: 1 << 63},
+	full := journal.Request{ID: journal.ID{2}, URL: "u", Method: "POST", Body: "b", Page: "p", Depth: 1, Via: journal.ViaStart, Sitemap: 1, Trail: journal.Trail{Previous: 1 << 63},
 		Carry: map[string]items.Raw{"f": {{Text: "1", Origin: items.FromJSON}}}}
-	must(run.Journal().AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, full}))
-	if added := must(run.Journal().AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{3}}, {ID: crawler.ID{1}}})); len(added) != 1 || added[0].ID[0] != 3 {
+	must(run.Journal().AddRequests(t.Context(), []journal.Request{{ID: journal.ID{1}}, full}))
+	if added := must(run.Journal().AddRequests(t.Context(), []journal.Request{{ID: journal.ID{3}}, {ID: journal.ID{1}}})); len(added) != 1 || added[0].ID[0] != 3 {
 		t.Errorf("added %v", added)
 	}
-	first := crawler.Record{ID: crawler.ID{1}, URL: "u", Page: "p", Depth: 2, Again: true, Kept: true, Stats: map[string]int64{"a/$b.c": 1}, Notes: map[string]string{"a/$b.c": "why"}}
-	check(t, run.Journal().Finish(t.Context(), []crawler.Record{first, {ID: crawler.ID{0}}, {ID: crawler.ID{3}}}))
-	check(t, run.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, URL: "second"}}))
-	if got := pending(t, run); fmt.Sprint(got) != fmt.Sprint([]crawler.Request{full}) {
+	first := journal.Record{ID: journal.ID{1}, URL: "u", Page: "p", Depth: 2, Again: true, Kept: true, Stats: map[string]int64{"a/$b.c": 1}, Notes: map[string]string{"a/$b.c": "why"}}
+	check(t, run.Journal().Finish(t.Context(), []journal.Record{first, {ID: journal.ID{0}}, {ID: journal.ID{3}}}))
+	check(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, URL: "second"}}))
+	if got := pending(t, run); fmt.Sprint(got) != fmt.Sprint([]journal.Request{full}) {
 		t.Errorf("pending %v", got)
 	}
-	check(t, run.Journal().Reopen(t.Context(), func(record crawler.Record) bool { return fmt.Sprint(record) == fmt.Sprint(first) }))
+	check(t, run.Journal().Reopen(t.Context(), func(record journal.Record) bool { return fmt.Sprint(record) == fmt.Sprint(first) }))
 	if got := pending(t, run); len(got) != 2 {
 		t.Errorf("pending after Reopen: %v", got)
 	}
@@ -145,10 +145,10 @@ func testJournal(t *testing.T, s *Store) {
 func testRepair(t *testing.T, s *Store) {
 	kind, rows, run := itemtest.Type(), itemtest.Rows(1, 30), newRun(t, s, "a")
 	stored := map[string]int64{stat.Scraped: 10}
-	must(run.Journal().AddRequests(t.Context(), []crawler.Request{{ID: crawler.ID{1}}, {ID: crawler.ID{2}}, {ID: crawler.ID{3}}}))
+	must(run.Journal().AddRequests(t.Context(), []journal.Request{{ID: journal.ID{1}}, {ID: journal.ID{2}}, {ID: journal.ID{3}}}))
 	// Page 1 is whole, page 2 has lost an item, and page 3 never finished.
 	must(run.Journal().AddItems(t.Context(), kind, slices.Concat(itemsOf(1, rows[:10]), itemsOf(2, rows[10:19]), itemsOf(3, rows[20:]))))
-	check(t, run.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, Stats: stored}, {ID: crawler.ID{2}, Stats: stored}}))
+	check(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, Stats: stored}, {ID: journal.ID{2}, Stats: stored}}))
 	repaired := must(run.Journal().Repair(t.Context(), map[string]int64{kind.Name: 20}))
 	if left := must(run.Source().Count(t.Context(), kind)); !repaired || left != 10 || len(pending(t, run)) != 2 {
 		t.Errorf("repaired %v, %d items left, pending %v", repaired, left, pending(t, run))
@@ -160,9 +160,9 @@ func testRepair(t *testing.T, s *Store) {
 
 func testRejects(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
-	many := slices.Repeat([]crawler.Reject{{Item: "t", URL: strings.Repeat("u", 1000)}}, 20_000) // more than one document holds
+	many := slices.Repeat([]journal.Reject{{Item: "t", URL: strings.Repeat("u", 1000)}}, 20_000) // more than one document holds
 	for range 2 {
-		check(t, run.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}, Rejects: many}, {ID: crawler.ID{2}, Rejects: many[:1]}}))
+		check(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, Rejects: many}, {ID: journal.ID{2}, Rejects: many[:1]}}))
 	}
 	var text bytes.Buffer
 	check(t, run.Journal().WriteRejects(t.Context(), &text))
@@ -257,11 +257,11 @@ func testKnown(t *testing.T, s *Store) {
 	kind, loaded, next := itemtest.Type(), newRun(t, s, "a"), newRun(t, s, "b")
 	batch := itemsOf(1, itemtest.Rows(1, 3))
 	must(loaded.Journal().AddItems(t.Context(), kind, batch[:2]))
-	check(t, loaded.Journal().Finish(t.Context(), []crawler.Record{{ID: crawler.ID{1}}, {ID: crawler.ID{2}, Stats: map[string]int64{stat.Lost: 1}}}))
+	check(t, loaded.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}}, {ID: journal.ID{2}, Stats: map[string]int64{stat.Lost: 1}}}))
 	check(t, loaded.Memory().Remember(t.Context(), []string{kind.Name}))
 	check(t, loaded.Prune(t.Context(), []string{kind.Name}))
 	known := func(item string, ids ...string) bool { return must(next.Memory().Known(t.Context(), item, ids)) }
-	got := []bool{known(kind.Name, batch[0].ID, batch[1].ID, batch[0].ID), known(kind.Name, batch[0].ID, batch[2].ID), known("", crawler.ID{1}.String()), known("", crawler.ID{2}.String())}
+	got := []bool{known(kind.Name, batch[0].ID, batch[1].ID, batch[0].ID), known(kind.Name, batch[0].ID, batch[2].ID), known("", journal.ID{1}.String()), known("", journal.ID{2}.String())}
 	next.Warehouse = "another"
 	got = append(got, known(kind.Name, batch[0].ID))
 	if !slices.Equal(got, []bool{true, false, true, false, false}) {
@@ -273,7 +273,7 @@ func TestMongoDocumentsArePlain(t *testing.T) {
 	s := open(t, testenv.Mongo(t).URL+"/plain", "shop")
 	kind := &items.Type{Name: "orders", Fields: []items.Field{{Name: "id", Kind: items.Int}, {Name: "total", Kind: items.Decimal}, {Name: "at", Kind: items.DateTime}}}
 	row := items.Row{items.IntValue(1), items.DecimalValue("-1.5"), items.DateTimeValue(time.UnixMilli(5))}
-	must(newRun(t, s, "night 1").Journal().AddItems(t.Context(), kind, []crawler.Item{{ID: "1", URL: "http://a/", Row: row}}))
+	must(newRun(t, s, "night 1").Journal().AddItems(t.Context(), kind, []journal.Item{{ID: "1", URL: "http://a/", Row: row}}))
 	var found bson.M
 	query := bson.M{"_run": "night 1", "_pipeline": "shop", "_url": "http://a/", "id": 1, "total": bson.M{"$lt": -1.4}, "at": time.UnixMilli(5)}
 	check(t, s.db.backend.(*mongoBackend).database.Collection("orders").FindOne(t.Context(), query).Decode(&found))

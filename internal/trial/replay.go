@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/saved"
@@ -39,7 +40,7 @@ func replayPage(session *pipeline.Session, path string, update bool) (Replay, er
 		return Replay{}, err
 	}
 	result := Replay{File: runfolder.ShortPath(path), URL: page.URL, Differences: []string{}}
-	switch trial, _, tryErr := session.Crawler.Try(page.Snapshot); {
+	switch trial, _, tryErr := session.Crawler.Reader.Try(page.Snapshot); {
 	case tryErr != nil:
 		result.Differences = []string{"the page would be lost: " + session.Hidden.Hide(tryErr.Error())}
 	case update:

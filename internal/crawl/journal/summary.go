@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -97,10 +96,8 @@ func isTrouble(name string) bool {
 func (s Summary) Evolved(t *items.Type) *items.Type {
 	evolved := *t
 	evolved.Fields = slices.Clone(t.Fields)
-	for _, name := range slices.Sorted(maps.Keys(s.Stats)) {
-		if column, found := strings.CutPrefix(name, stat.Of(stat.Evolved, t.Name, "")); found {
-			evolved.Fields = append(evolved.Fields, items.Field{Name: column, Kind: items.String})
-		}
+	for _, column := range stat.Breakdown(s.Stats, stat.Of(stat.Evolved, t.Name)) {
+		evolved.Fields = append(evolved.Fields, items.Field{Name: column.Part, Kind: items.String})
 	}
 	return &evolved
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/config"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/report"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/internal/store"
@@ -46,7 +46,7 @@ type State struct {
 
 // Crawled is what a crawl leaves for the monitors.
 type Crawled struct {
-	Summary crawler.Summary   `json:"crawl"`
+	Summary journal.Summary   `json:"crawl"`
 	Stopped []verdict.Result  `json:"stopped,omitempty"` // the monitors that stopped the crawl
 	Saved   map[string]string `json:"saved,omitempty"`   // by URL: the kept page's file in the run's folder
 }

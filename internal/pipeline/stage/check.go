@@ -28,7 +28,7 @@ func check(ctx context.Context, in Input) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	work := quality.Input{Dir: in.State.Folder, Manifest: in.State.Manifest, Checks: in.Pipeline.Checks(), Zone: in.Pipeline.Zone, Now: time.Now(), Volatile: in.Pipeline.Crawler.Volatile()}
+	work := quality.Input{Dir: in.State.Folder, Manifest: in.State.Manifest, Checks: in.Pipeline.Checks(), Zone: in.Pipeline.Zone, Now: time.Now(), Volatile: in.Pipeline.Crawler.Reader.Types.Volatile()}
 	for _, earlier := range past.Baseline {
 		if !in.State.CutShort() {
 			work.History = append(work.History, earlier.Metrics)

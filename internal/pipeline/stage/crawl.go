@@ -10,7 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/engine"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/queue"
 	"github.com/crawlgate/crawlgate/internal/stat"
@@ -28,7 +29,7 @@ func crawl(ctx context.Context, in Input) (out Output, err error) {
 	crawled := &ledger.Crawled{Saved: map[string]string{}}
 	maps.Copy(crawled.Saved, in.State.Saved)
 	// After failed monitors, lost and empty pages are fetched again.
-	work := crawler.Job{Journal: in.Run.Journal(), Retry: ledger.IsBad(in.State.StatusOf(ledger.Monitor)), Keep: pageKeeper(ctx, in, crawled.Saved)}
+	work := engine.State{Journal: in.Run.Journal(), Retry: ledger.IsBad(in.State.StatusOf(ledger.Monitor)), Keep: pageKeeper(ctx, in, crawled.Saved)}
 	if work.LastLoad, err = in.Run.Memory().LastLoad(ctx); err != nil {
 		return out, err
 	}
@@ -44,7 +45,7 @@ func crawl(ctx context.Context, in Input) (out Output, err error) {
 			return out, err
 		}
 		defer q.Close() //nolint:errcheck // every command has been answered
-		_, perHost := in.Pipeline.Crawler.Limits()
+		perHost := in.Pipeline.Crawler.Limits.PerHost
 		leader = q.Lead(in.Run.Key(), in.Run.ID, perHost, in.Hints.Pipeline.Command("worker"), in.Logf)
 		leader.Replaced, work.Frontier = in.Lease.TakenOver, leader
 	}
@@ -66,7 +67,7 @@ func crawl(ctx context.Context, in Input) (out Output, err error) {
 	watcher.Go(func() {
 		crawled.Stopped = in.Hints.Fill(in.Pipeline.Suite.Watch(crawling, progress)) // the ledger keeps no typed advice
 		if crawled.Stopped != nil {
-			stop(&crawler.Halt{Reason: stat.Monitor, Message: crawled.Stopped[0].Name + ": " + crawled.Stopped[0].Message})
+			stop(&journal.Halt{Reason: stat.Monitor, Message: crawled.Stopped[0].Name + ": " + crawled.Stopped[0].Message})
 		}
 	})
 	summary, err := run.Finish()

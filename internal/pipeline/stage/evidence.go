@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/atomicfile"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/page"
 	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/saved"
 	"github.com/crawlgate/crawlgate/internal/stat"
@@ -31,12 +32,12 @@ func writeRejects(ctx context.Context, in Input, stats monitors.Stats) (lines *i
 	if err := in.Lease.Hold(ctx); err != nil {
 		return nil, err
 	}
-	lines, journal := new(int64), in.Run.Journal()
+	lines, done := new(int64), in.Run.Journal()
 	if err := writeFile(in.State.Folder, runfolder.RejectsFile, func(w io.Writer) error {
 		if stats.Get(stat.Dropped)+stats.Get(stat.Conflicts) == 0 {
 			return nil
 		}
-		return journal.WriteRejects(ctx, lineCounter{w, lines})
+		return done.WriteRejects(ctx, lineCounter{w, lines})
 	}); err != nil {
 		return lines, err
 	}
@@ -46,7 +47,7 @@ func writeRejects(ctx context.Context, in Input, stats monitors.Stats) (lines *i
 		}
 		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false)
-		return journal.Records(ctx, func(record crawler.Record) error {
+		return done.Records(ctx, func(record journal.Record) error {
 			line, lost := lostPageOf(record)
 			if !lost {
 				return nil
@@ -75,9 +76,9 @@ func writeFile(folder, name string, write func(io.Writer) error) error {
 }
 
 // pageKeeper returns what saves the troubled pages that the crawler offers, and notes their files by URL.
-func pageKeeper(ctx context.Context, in Input, files map[string]string) func(crawler.Snapshot) {
+func pageKeeper(ctx context.Context, in Input, files map[string]string) func(page.Snapshot) {
 	var mu sync.Mutex
-	return func(snapshot crawler.Snapshot) {
+	return func(snapshot page.Snapshot) {
 		if in.Lease.Hold(ctx) != nil {
 			return // the folder is the new owner's
 		}

@@ -1,13 +1,13 @@
 package stage
 
 import (
-	"github.com/crawlgate/crawlgate/crawler"
+	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
 	"github.com/crawlgate/crawlgate/items"
 )
 
 // lostPageOf reports whether a request gave no page, and why.
-func lostPageOf(record crawler.Record) (lostPage, bool) {
+func lostPageOf(record journal.Record) (lostPage, bool) {
 	for name := range record.Stats {
 		if outcome, reason := stat.Outcome(name); outcome != "" {
 			return lostPage{record.URL, record.Page, outcome, reason, record.Notes[name]}, true
@@ -17,9 +17,9 @@ func lostPageOf(record crawler.Record) (lostPage, bool) {
 }
 
 // evolvedTypes returns the item types with the columns that the crawl has added.
-func evolvedTypes(declared []*items.Type, summary crawler.Summary) (types []*items.Type) {
+func evolvedTypes(declared []*items.Type, summary journal.Summary) (types []*items.Type) {
 	for _, t := range declared {
-		types = append(types, crawler.EvolvedType(t, summary.Stats))
+		types = append(types, summary.Evolved(t))
 	}
 	return types
 }
