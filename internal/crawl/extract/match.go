@@ -122,13 +122,6 @@ func (q *Query) Find(in Node, field items.Raw) (found items.Raw, matched bool) {
 	return found, found != nil
 }
 
-func (q *Query) applySteps(found items.Raw, indexLast bool) items.Raw {
-	if indexLast {
-		return q.translate(q.join(pick(q.applyRegex(found, q.Index != nil), q.Index)))
-	}
-	return q.translate(q.join(q.applyRegex(pick(found, q.Index), false)))
-}
-
 // findInJSON also returns any unreadable text that may have held a match which is missing.
 func (q *Query) findInJSON(in Node, field items.Raw) (found, unreadable items.Raw) {
 	roots, unreadable := q.jsonRoots(in, field)
@@ -221,80 +214,6 @@ func (q *Query) texts(in Node, field items.Raw) items.Raw {
 		found = linkHeaderTargets(in.page.Header.Values("Link"), q.Link)
 	}
 	return found
-}
-
-// applyRegex keeps the first match in each text, or all of them if that is asked for or the use needs it.
-// seams are the texts' digitSeams.
-func (q *Query) applyRegex(texts items.Raw, all bool, seams ...string) items.Raw {
-	if q.regex == nil {
-		return texts
-	}
-	var found items.Raw
-	most := 1
-	if all || q.use.isList() || q.Join != nil || q.use == Links && q.ownText {
-		most = -1
-	}
-	group := min(1, q.regex.NumSubexp())
-	for _, match := range texts {
-		for _, at := range q.regex.FindAllStringSubmatchIndex(match.Text, most) {
-			part := items.Match{Refusal: match.Refusal}
-			switch {
-			case q.Replace != nil:
-				part.Text = q.replacement.expand(match.Text, at, q.use.isURL())
-			case at[2*group] < 0:
-				continue
-			default:
-				if part.Text = match.Text[at[2*group]:at[2*group+1]]; match.Origin == items.FromCommaPage {
-					part.Origin = match.Origin
-				}
-			}
-			if q.use.isNumber() {
-				part = q.judgeNumber(part, match.Text, at, seams)
-			}
-			found = append(found, part)
-		}
-	}
-	return found
-}
-
-func (q *Query) join(found items.Raw) items.Raw {
-	if q.Join == nil {
-		return found
-	}
-	if len(found) == 0 {
-		return nil
-	}
-	var texts []string
-	for _, match := range found {
-		// The space between two tags is a text node, but no part of the value.
-		if match.Text != "" || !q.onMarkup {
-			texts = append(texts, match.Text)
-		}
-	}
-	joined := items.Match{Text: strings.Join(texts, *q.Join)}
-	if found[0].Origin == items.FromCommaPage {
-		joined.Origin = items.FromCommaPage
-	}
-	return items.Raw{joined}
-}
-
-func (q *Query) translate(found items.Raw) items.Raw {
-	if q.Map == nil && q.Func == nil || len(found) == 0 {
-		return found
-	}
-	var translated items.Raw
-	for _, match := range found {
-		if text, ok := q.Map[match.Text]; ok {
-			match = items.Match{Text: text}
-		}
-		if q.Func != nil {
-			if match = (items.Match{Text: q.Func(match.Text)}); match.Text == "" {
-				continue
-			}
-		}
-		translated = append(translated, match)
-	}
-	return translated
 }
 
 var linkValue = regexp.MustCompile(`(?i)<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)

@@ -61,15 +61,15 @@ func digitSeams(element *html.Node, ownOnly bool) (seams []string) {
 }
 
 // judgeNumber gives a regex's match what the text around it says about it. at holds the positions of the match and its groups.
-func (q *Query) judgeNumber(part items.Match, source string, at []int, seams []string) items.Match {
+func (s *steps) judgeNumber(part items.Match, source string, at []int, seams []string) items.Match {
 	start, end := at[0], at[1]
-	if q.Replace == nil && len(at) > 2 {
+	if s.Replace == nil && len(at) > 2 {
 		start, end = at[2], at[3]
 	}
-	if q.Replace == nil && items.IsInDoubtBesideCurrency(source, start, end) {
+	if s.Replace == nil && items.IsInDoubtBesideCurrency(source, start, end) {
 		part.Origin = items.FromDoubtfulPrice
 	}
-	if q.From == FromURL || q.Attr == "href" { // there a comma or a point parts two ids
+	if s.From == FromURL || s.Attr == "href" { // there a comma or a point parts two ids
 		return part
 	}
 	// Where the regex goes on beyond its group, the cut is meant.

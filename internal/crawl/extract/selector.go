@@ -43,9 +43,6 @@ type Selector struct {
 	Func func(text string) string `yaml:"-" json:"-"`
 }
 
-// CSS returns a selector that is only CSS.
-func CSS(selector string) Selector { return Selector{CSS: selector} }
-
 // UnmarshalText reads the short form of a selector: CSS.
 func (s *Selector) UnmarshalText(text []byte) error {
 	s.CSS = string(text)
@@ -96,17 +93,12 @@ func (u Use) isURL() bool    { return u == Links || u == URL || u == URLs }
 
 // Query is a compiled Selector. It is safe for concurrent use.
 type Query struct {
-	Selector
-	use           Use
+	steps
 	css           cascadia.Matcher
 	cssText       string // without ::text or ::attr
 	xpath         *xpath.Expr
 	json          *jsonPath
-	regex         *regexp.Regexp
-	replacement   replacement
 	seesTemplates bool // it names <template>, and so looks inside
-	ownText       bool
-	onMarkup      bool // it reads an element, be it only the row's own
 }
 
 var pseudoElement = regexp.MustCompile(`(\s*)::(?:(text)|attr\(\s*["']?([^"'()\s]+)["']?\s*\))\s*$`)
@@ -114,7 +106,7 @@ var pseudoElement = regexp.MustCompile(`(\s*)::(?:(text)|attr\(\s*["']?([^"'()\s
 // Compile checks a selector. The error lists every mistake.
 func Compile(selector Selector, use Use) (*Query, error) {
 	var problems problem.List
-	q := &Query{Selector: selector, use: use}
+	q := &Query{steps: steps{Selector: selector, use: use}}
 	q.compileSource(&problems)
 	q.compileRegex(&problems)
 	if q.Index != nil && q.Join != nil {
@@ -185,28 +177,6 @@ func (q *Query) compileCSS() error {
 		q.css = group[0]
 	}
 	return nil
-}
-
-func (q *Query) compileRegex(problems *problem.List) {
-	if q.Regex == "" {
-		if q.Replace != nil {
-			problems.Add(problem.Path{"replace"}, "replace rewrites what regex matched, so it needs regex")
-		}
-		return
-	}
-	var err error
-	if q.regex, err = regexp.Compile(q.Regex); err != nil {
-		problems.Add(problem.Path{"regex"}, "bad regex: %v", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
-		return
-	}
-	if q.Replace == nil {
-		return
-	}
-	if *q.Replace == "" {
-		problems.Add(problem.Path{"replace"}, "replace is the whole value, so this one is always empty; put the part to keep in a group of regex")
-	}
-	q.replacement, err = compileReplacement(*q.Replace, q.regex)
-	problems.Nest(problem.Path{"replace"}, err)
 }
 
 // Needs returns the format in which the query must be given a page, or Unparsed if it reads no body.

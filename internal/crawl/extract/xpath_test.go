@@ -175,7 +175,7 @@ func TestXPathOnHTML(t *testing.T) {
 	if err := page.Parse([]byte(`<!DOCTYPE html><h2 id=a>A</h2><h2 id=b>B</h2><div><p><span>in</span></p><span>out</span><!--note--><i>9.95</i></div>`), Markup, ""); err != nil {
 		t.Fatal(err)
 	}
-	divs, _ := Compile(CSS("div"), Rows)
+	divs, _ := Compile(Selector{CSS: "div"}, Rows)
 	rows, _ := divs.Rows(page.Root())
 	for source, want := range map[string]string{
 		"concat(p/span[1], ' ', span)": "in out", "(preceding::h2)[1]": "A", "preceding::h2[1]": "B", "comment()": "note", "count(/node())": "1", "id('b a')": "A",
@@ -199,7 +199,7 @@ func TestXPathOnHTML(t *testing.T) {
 }
 
 func BenchmarkXPathInEachRow(b *testing.B) {
-	rows, _ := Compile(CSS("div"), Rows)
+	rows, _ := Compile(Selector{CSS: "div"}, Rows)
 	for _, source := range []string{"//h1", "preceding::h2[1]", "preceding::*[2]", "preceding-sibling::h2[1]", "following::h3", "../h2", "count(//div)", "(//div)[last()]"} {
 		query, _ := Compile(Selector{XPath: source}, One)
 		for _, size := range []int{1000, 10000} {
