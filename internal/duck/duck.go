@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -68,4 +69,27 @@ func Type(column export.Column) string {
 		return types[column.Kind] + "[]"
 	}
 	return types[column.Kind]
+}
+
+// Raises holds statements that each allow more memory than the one before.
+type Raises []string
+
+// Retry repeats an attempt for as long as it runs out of memory, each time with the next raise to run first.
+func (r *Raises) Retry(attempt func(raise ...string) error) error {
+	err := attempt()
+	for ; OutOfMemory(err) && len(*r) > 0; *r = (*r)[1:] {
+		err = attempt((*r)[0])
+	}
+	return err
+}
+
+// Complaint returns DuckDB's words if err blames a statement or the data, and "" if DuckDB could not work.
+func Complaint(err error) (kind duckdb.ErrorType, message string) {
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	if !ok || OutOfMemory(err) || slices.Contains([]duckdb.ErrorType{duckdb.ErrorTypeIO, duckdb.ErrorTypeInterrupt,
+		duckdb.ErrorTypeFatal, duckdb.ErrorTypeInternal, duckdb.ErrorTypeConnection}, failure.Type) {
+		return kind, ""
+	}
+	message, _, _ = strings.Cut(failure.Msg, "\nLINE ") // what follows may quote SQL that the user never wrote
+	return failure.Type, message
 }

@@ -126,7 +126,7 @@ func (e *evaluator) attempt(ctx context.Context, group []*observation, step func
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	reason := e.dialect.faultOfCheck(err)
+	reason := faultOfCheck(err)
 	if reason == "" {
 		return err
 	}
@@ -205,7 +205,7 @@ func (e *evaluator) row(ctx context.Context, statement string, width int) ([]*st
 		return nil, err
 	}
 	if len(rows) != 1 || len(rows[0]) != width {
-		return nil, unevaluable("the SQL must give one value")
+		return nil, Unevaluable("the SQL must give one value")
 	}
 	return rows[0], nil
 }

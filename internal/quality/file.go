@@ -107,7 +107,7 @@ func (w *workspace) profileQuery(ctx context.Context, query string, columns []ex
 
 // malformed marks an error as the file's fault, unless DuckDB could not work.
 func malformed(err error) error {
-	if DuckDB.faultOfCheck(err) == "" {
+	if faultOfCheck(err) == "" {
 		return err
 	}
 	return &sheet.Error{Cause: readError(err)}

@@ -135,7 +135,7 @@ func (s scope) bindRule(ctx context.Context, q Querier, r *rule) {
 
 // explain words DuckDB's complaint about a rule. It returns "" for a column that an evolving item may yet gain.
 func (s scope) explain(r *rule, err error) string {
-	message := DuckDB.faultOfCheck(err)
+	message := faultOfCheck(err)
 	if message == "" {
 		return err.Error()
 	}

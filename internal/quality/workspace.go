@@ -30,17 +30,20 @@ const (
 
 // workspace is a private DuckDB whose memory does not grow with the data.
 type workspace struct {
-	db       *sql.DB
-	conn     *sql.Conn
-	dir      string // holds the tables and spills; removed by close
-	limitMiB int
-	doubled  int
+	db     *sql.DB
+	conn   *sql.Conn
+	dir    string // holds the tables and spills; removed by close
+	memory duck.Raises
 }
 
 // openWorkspace makes room for about this many bytes of data.
 func openWorkspace(ctx context.Context, bytes int64, zone *time.Location) (w *workspace, err error) {
 	threads := min(runtime.GOMAXPROCS(0), maxThreads)
-	w = &workspace{limitMiB: baseMiB + threads*perThreadMiB}
+	limitMiB := baseMiB + threads*perThreadMiB
+	w = &workspace{}
+	for doublings := 1; doublings <= maxDoublings; doublings++ {
+		w.memory = append(w.memory, fmt.Sprintf("SET memory_limit = '%dMiB'", limitMiB<<doublings))
+	}
 	if bytes < oneThreadBytes {
 		threads = 1
 	}
@@ -60,7 +63,7 @@ func openWorkspace(ctx context.Context, bytes int64, zone *time.Location) (w *wo
 	}
 	setup := fmt.Sprintf(`SET threads = %d; SET memory_limit = '%dMiB'; SET temp_directory = %s; SET TimeZone = %s;
 		SET preserve_insertion_order = false; SET enable_external_file_cache = false`,
-		threads, w.limitMiB, sqltext.Literal(filepath.Join(w.dir, "spill")), sqltext.Literal(zone.String()))
+		threads, limitMiB, sqltext.Literal(filepath.Join(w.dir, "spill")), sqltext.Literal(zone.String()))
 	if bytes < oneThreadBytes {
 		setup += "; PRAGMA disable_optimizer" // on so little data it takes several times as long as the queries
 	} else if bytes > inMemoryBytes {
@@ -85,17 +88,14 @@ func (w *workspace) close() (err error) {
 }
 
 // QueryContext runs a query, again with more memory if it needs that.
-func (w *workspace) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	for {
-		rows, err := w.conn.QueryContext(ctx, query, args...)
-		if !duck.OutOfMemory(err) || w.doubled == maxDoublings {
-			return rows, err
+func (w *workspace) QueryContext(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
+	err = w.memory.Retry(func(raise ...string) (err error) {
+		if err = FromSQL(w.conn).exec(ctx, raise...); err == nil {
+			rows, err = w.conn.QueryContext(ctx, query, args...) //nolint:rowserrcheck // the caller reads them
 		}
-		w.doubled++
-		if _, err := w.conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dMiB'", w.limitMiB<<w.doubled)); err != nil {
-			return nil, err
-		}
-	}
+		return err
+	})
+	return rows, err
 }
 
 func (w *workspace) querier() Querier { return FromSQL(w) }
@@ -128,7 +128,7 @@ func (w *workspace) create(ctx context.Context, name, query string) (rows int64,
 func (w *workspace) load(ctx context.Context, dir string, table export.Table) error {
 	rows, err := w.create(ctx, table.Item, duck.ReadExport(dir, table))
 	if err == nil && rows != table.Rows {
-		err = unevaluable(fmt.Sprintf("it holds %s, and the manifest says %d", rowCount(rows), table.Rows))
+		err = Unevaluable(fmt.Sprintf("it holds %s, and the manifest says %d", rowCount(rows), table.Rows))
 	}
 	return err
 }

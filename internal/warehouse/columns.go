@@ -10,64 +10,41 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/items"
 )
 
-// dateColumn holds the logical date of a partitioned table's rows.
-var dateColumn = export.Column{Name: "_date", Kind: items.Date}
-
-// column is a field, with the name and type that it has in the warehouse.
-type column struct {
-	export.Column
-	sqlType string
-}
-
-func columnsOf(db session, fields ...export.Column) []column {
-	columns := make([]column, len(fields))
-	for i, field := range fields {
-		columns[i] = column{field, db.columnType(field)}
+// wantedColumns returns the source's columns, and after them the date of a partitioned table.
+func (t *tableLoad) wantedColumns() (columns []backend.Column) {
+	fields := slices.Clone(t.Source.Columns)
+	if t.Mode == Partition {
+		fields = append(fields, export.Column{Name: backend.DateColumn, Kind: items.Date})
+	}
+	for _, field := range fields {
+		columns = append(columns, backend.Column{Column: field, Type: t.db.ColumnType(field)})
 	}
 	return columns
 }
 
-func (c column) definition() string { return sqltext.Ident(c.Name) + " " + c.sqlType }
-
-func definitions(columns []column) string {
-	list := make([]string, len(columns))
-	for i, c := range columns {
-		list[i] = c.definition()
-	}
-	return "(" + strings.Join(list, ", ") + ")"
-}
-
-func quotedNames(columns []column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = sqltext.Ident(c.Name)
-	}
-	return names
-}
-
-// find prefers the exact name. Redshift keeps names in lower case, and so do most tables made by hand.
-func (r *relation) find(name string) (storedColumn, bool) {
-	at := slices.IndexFunc(r.columns, func(c storedColumn) bool { return c.name == name })
-	if at < 0 {
-		at = slices.IndexFunc(r.columns, func(c storedColumn) bool { return strings.EqualFold(c.name, name) })
-	}
-	if at < 0 {
-		return storedColumn{}, false
-	}
-	return r.columns[at], true
-}
-
-// nullBeside returns the quoted names of the columns, other than these, that are NULL in a new row.
-func (r *relation) nullBeside(columns []column) (names []string) {
-	for _, stored := range r.columns {
-		if stored.startsNull && !slices.ContainsFunc(columns, func(c column) bool { return c.Name == stored.name }) {
-			names = append(names, sqltext.Ident(stored.name))
+// planOtherColumns decides on the table's columns that are not loaded. Those that the user added are carried across
+// a rewrite, by the item's key. Only merge keeps the values of the rest, or a removed field would keep its last for ever.
+func (t *tableLoad) planOtherColumns(found *backend.Relation, loaded []backend.Column) {
+	key, _ := t.SplitByKey()
+	for _, c := range key {
+		if stored, exists := found.Find(c.Name); exists {
+			t.StoredKey = append(t.StoredKey, stored)
 		}
 	}
-	return names
+	for _, stored := range found.Columns {
+		isLoaded := slices.ContainsFunc(loaded, func(c backend.Column) bool { match, _ := found.Find(c.Name); return match == stored })
+		switch {
+		case isLoaded, t.Mode == Merge:
+		case stored.StartsNull:
+			t.Cleared = append(t.Cleared, stored.Name)
+		case !stored.Computed && len(key) > 0 && len(t.StoredKey) == len(key):
+			t.Kept = append(t.Kept, stored.Name)
+		}
+	}
 }
 
 // shape is a SQL type taken apart. Types of one family hold the same kind of
@@ -136,70 +113,66 @@ func (s shape) holds(value items.Value, widthsInBytes bool) bool {
 
 // checkFit refuses a value that a warehouse would round or cut, or reject without naming it.
 func (t *tableLoad) checkFit(ctx context.Context) error {
-	shapes := make([]shape, len(t.columns))
-	for i, c := range t.columns {
-		if s := shapeOf(c.sqlType); s.narrow() {
+	shapes := make([]shape, len(t.Columns))
+	for i, c := range t.Columns {
+		if s := shapeOf(c.Type); s.narrow() {
 			shapes[i] = s
 		}
 	}
 	if !slices.ContainsFunc(shapes, shape.narrow) {
 		return nil
 	}
-	n, widthsInBytes := 0, t.db.traits().widthsInBytes
-	return t.source.Scan(ctx, t.job.Dir, func(row items.Row) error {
+	n, widthsInBytes := 0, t.db.Traits().WidthsInBytes
+	return t.Source.Scan(ctx, t.Dir, func(row items.Row) error {
 		n++
 		for i, s := range shapes {
 			if s.size == 0 || row[i].IsNull() || s.holds(row[i], widthsInBytes) {
 				continue
 			}
-			c, value := t.columns[i], row[i].String()
+			c, value := t.Columns[i], row[i].String()
 			shown := fmt.Sprintf("%.80q", value)
 			if utf8.RuneCountInString(value) > 80 {
 				shown += fmt.Sprintf("… (%d bytes)", len(value))
 			}
-			return refuse(shown, c.sqlType, "Widen the column, or drop such items with a validate rule on the field.",
-				"table %s, column %s: the value %s in row %d of %s does not fit %s", t.Table, c.Name, shown, n, t.source.CSV().Name, c.sqlType)
+			return refuse(shown, c.Type, "Widen the column, or drop such items with a validate rule on the field.",
+				"table %s, column %s: the value %s in row %d of %s does not fit %s", t.Table, c.Name, shown, n, t.Source.CSV().Name, c.Type)
 		}
 		return nil
 	})
 }
 
 // adapt makes an existing table able to hold the columns, and gives them the names and types that they have there.
-func (t *tableLoad) adapt(ctx context.Context, found *relation, columns []column) error {
+func (t *tableLoad) adapt(ctx context.Context, found *backend.Relation, columns []backend.Column) error {
 	for i, wanted := range columns {
-		stored, exists := found.find(wanted.Name)
+		stored, exists := found.Find(wanted.Name)
 		if exists {
-			columns[i].Name = stored.name
+			columns[i].Name = stored.Name
 		}
 		var err error
 		switch {
 		case !exists:
 			t.altered("added the column %s", wanted.Name)
-			err = t.db.sql().exec(ctx, "ALTER TABLE "+t.name.quoted()+" ADD COLUMN "+wanted.definition())
-		case sameFamily(stored.sqlType, wanted.sqlType):
-			columns[i].sqlType = stored.sqlType
+			err = t.table.AddColumn(ctx, wanted)
+		case sameFamily(stored.Type, wanted.Type):
+			columns[i].Type = stored.Type
 		case t.Mode == Replace:
-			t.altered("changed the column %s from %s to %s", stored.name, stored.sqlType, wanted.sqlType)
-			t.fresh = true
-			if err := t.kept.setAside(ctx, t); err != nil {
+			t.altered("changed the column %s from %s to %s", stored.Name, stored.Type, wanted.Type)
+			t.Fresh = true
+			if err := t.table.SetAside(ctx); err != nil {
 				return err
 			}
 			retyping := t.step()
-			retyping.subject += fmt.Sprintf(", column %s, from %s to %s", stored.name, stored.sqlType, wanted.sqlType)
+			retyping.subject += fmt.Sprintf(", column %s, from %s to %s", stored.Name, stored.Type, wanted.Type)
 			retyping.next = fmt.Sprintf("Convert the column yourself, then load again: ALTER TABLE %s ALTER COLUMN %s TYPE %s USING CAST(%[2]s AS %[3]s). "+
-				"Drop a view or the like that depends on the column first, and create it anew afterwards.", t.Table, sqltext.Ident(stored.name), wanted.sqlType)
-			err = retyping.blame(t.db, t.db.retype(ctx, t.name, columns[i]))
+				"Drop a view or the like that depends on the column first, and create it anew afterwards.", t.Table, sqltext.Ident(stored.Name), wanted.Type)
+			err = retyping.blame(t.db, t.table.Retype(ctx, columns[i]))
 		default:
-			err = refuse(stored.sqlType, wanted.sqlType, "Convert the column with ALTER TABLE, give the field a new name, or load into a new table.",
-				"table %s, column %s: it is %s, but the field now needs %s, and %s keeps the rows that are there", t.Table, stored.name, stored.sqlType, wanted.sqlType, t.Mode)
+			err = refuse(stored.Type, wanted.Type, "Convert the column with ALTER TABLE, give the field a new name, or load into a new table.",
+				"table %s, column %s: it is %s, but the field now needs %s, and %s keeps the rows that are there", t.Table, stored.Name, stored.Type, wanted.Type, t.Mode)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func retypeStatement(table tableName, to column) string {
-	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING NULL", table.quoted(), sqltext.Ident(to.Name), to.sqlType)
 }

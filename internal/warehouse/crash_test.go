@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -140,15 +141,15 @@ func aRestartLeavesTheOldRows(s *site) {
 
 func readersSeeOldOrNew(s *site) {
 	// snapshot starts a reader whose view is fixed before it has touched the table.
-	snapshot := func(read func(session)) {
-		s.connected(func(db session) {
-			s.must(db.sql().exec(s.Context(), "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1"))
+	snapshot := func(read func(sqltx.Database)) {
+		s.connected(func(db sqltx.Database) {
+			s.must(db.Run(s.Context(), "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1"))
 			read(db)
 		})
 	}
 	s.eachMode(func(mode Mode) {
 		s.loads(s.job(mode, 1, notes("1:old 2:old")))
-		snapshot(func(early session) {
+		snapshot(func(early sqltx.Database) {
 			load := s.stall(mode, notes("1:new 2:new"))
 			wait := load.start(s.Context())
 			s.holds("1:old 2:old")
@@ -160,7 +161,7 @@ func readersSeeOldOrNew(s *site) {
 	})
 	if s.kind == "postgres" {
 		for _, d := range []data{notes("1:7"), item("notes", "id:int note:int", "1:7")} { // a new table, then a new type
-			snapshot(func(early session) {
+			snapshot(func(early sqltx.Database) {
 				s.loads(s.job(Replace, 1, d))
 				s.sees(early, allNotes, "1:7")
 			})

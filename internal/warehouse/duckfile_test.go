@@ -32,7 +32,6 @@ func TestALockedFileIsWaitedForAndItsHolderNamed(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
-	turns.Clear() // a channel made under synctest cannot be used outside it
 	holder.release()
 	s.loads(job)
 	s.must(child.Wait())

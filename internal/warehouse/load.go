@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )
@@ -46,8 +47,8 @@ type Outcome struct {
 // Load puts the export into the warehouse, whole or not at all. A refusal is a
 // failed result; an error means that the warehouse or the disk could not work.
 // It may be called from many goroutines and processes, which then take turns.
-func Load(ctx context.Context, job Input) (Outcome, error) {
-	date, err := job.validate()
+func Load(ctx context.Context, input Input) (Outcome, error) {
+	date, err := input.validate()
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -55,8 +56,8 @@ func Load(ctx context.Context, job Input) (Outcome, error) {
 	clashes := map[string]error{}
 	for again := true; again; {
 		known := len(clashes)
-		err = withSession(ctx, job.Address, false, func(db session) error {
-			l = &load{job: &job, db: db, clashes: clashes}
+		err = withWarehouse(ctx, input.Address, false, func(db backend.Warehouse) error {
+			l = &load{input: &input, db: db, clashes: clashes}
 			return l.run(ctx, date)
 		})
 		again = len(clashes) > known
@@ -69,24 +70,41 @@ func Load(ctx context.Context, job Input) (Outcome, error) {
 	return l.outcome(nil), nil
 }
 
-func (job *Input) validate() (date time.Time, err error) {
-	if date, err = time.Parse(time.DateOnly, job.Date); err != nil {
-		return date, fmt.Errorf("the run's date %q is not YYYY-MM-DD", job.Date)
-	}
-	var types []*items.Type
-	for _, table := range job.Manifest.Items {
-		types = append(types, &items.Type{Name: table.Item, Key: table.Key})
-	}
-	return date, Lint(types, job.Targets, job.Settings)
+// Check judges the warehouse as it is now, and cannot write to it. zone is the pipeline's, as in Input.
+func Check(ctx context.Context, address string, checks []quality.Check, zone *time.Location) ([]monitors.Result, error) {
+	var results []monitors.Result
+	err := withWarehouse(ctx, address, true, func(db backend.Warehouse) (err error) {
+		if err = db.SetZone(ctx, zone); err == nil {
+			results, err = runChecks(ctx, db, checks, zone)
+		}
+		return err
+	})
+	return results, err
 }
 
-func (job *Input) recipe(mode Mode) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", job.Run, job.Date, mode, job.Manifest.Digest(), job.Settings.After)))
+func runChecks(ctx context.Context, db backend.Warehouse, checks []quality.Check, zone *time.Location) ([]monitors.Result, error) {
+	results, err := db.Check(ctx, checks, time.Now().In(cmp.Or(zone, time.UTC)))
+	return results, cmp.Or(ctx.Err(), err)
+}
+
+func (input *Input) validate() (date time.Time, err error) {
+	if date, err = time.Parse(time.DateOnly, input.Date); err != nil {
+		return date, fmt.Errorf("the run's date %q is not YYYY-MM-DD", input.Date)
+	}
+	var types []*items.Type
+	for _, table := range input.Manifest.Items {
+		types = append(types, &items.Type{Name: table.Item, Key: table.Key})
+	}
+	return date, Lint(types, input.Targets, input.Settings)
+}
+
+func (input *Input) recipe(mode Mode) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", input.Run, input.Date, mode, input.Manifest.Digest(), input.Settings.After)))
 }
 
 type load struct {
-	job    *Input
-	db     session
+	input  *Input
+	db     backend.Warehouse
 	tables []*tableLoad
 	// clashes holds, by item, why an earlier attempt could not write just the rows that differ.
 	clashes   map[string]error
@@ -109,7 +127,7 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 		return err
 	}
 	var err error
-	if l.checks, err = runChecks(ctx, l.db, l.job.Settings.Checks, l.job.Zone); err != nil {
+	if l.checks, err = runChecks(ctx, l.db, l.input.Settings.Checks, l.input.Zone); err != nil {
 		return err
 	}
 	if l.unchanged || monitors.Worst(l.checks) == monitors.Fail {
@@ -118,8 +136,8 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return t.writeRecord(ctx) }); err != nil {
 		return err
 	}
-	if l.job.BeforeCommit != nil {
-		err = l.job.BeforeCommit(ctx)
+	if l.input.BeforeCommit != nil {
+		err = l.input.BeforeCommit(ctx)
 	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
@@ -128,35 +146,35 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
 	commit := step{name: "commit", subject: "the commit", next: "Correct the data or the deferred constraint, then load again."}
-	return commit.blame(l.db, l.db.sql().exec(ctx, "COMMIT"))
+	return commit.blame(l.db, l.db.Publish(ctx))
 }
 
 const commitTimeout = 30 * time.Minute
 
 func (l *load) begin(ctx context.Context, date time.Time) error {
-	var defaultSchema sql.NullString
-	if err := l.db.sql().QueryRowContext(ctx, "SELECT current_schema()").Scan(&defaultSchema); err != nil {
+	defaultSchema, err := l.db.DefaultSchema(ctx)
+	if err != nil {
 		return err
 	}
-	var recordTables []tableName
-	for _, source := range l.job.Manifest.Items {
-		t := newTableLoad(l.db, l.job, source, date, defaultSchema.String)
-		if t.name.schema == "" {
+	var recordTables []backend.Name
+	for _, source := range l.input.Manifest.Items {
+		t := newTableLoad(l.db, l.input, source, date, defaultSchema)
+		if t.Name.Schema == "" {
 			return fmt.Errorf("table %s: the warehouse user has no default schema; write the table as schema.table", t.Table)
 		}
 		for _, other := range l.tables {
-			if other.name.schema == t.name.schema && other.record.table == t.record.table {
-				return t.step().blame(l.db, refuse(other.source.Item, "one item type", "Give each item type its own table.",
-					"%s and %s are both loaded into the table %s", other.source.Item, source.Item, t.Table))
+			if other.Name.Schema == t.Name.Schema && other.record.Table == t.record.Table {
+				return t.step().blame(l.db, refuse(other.Source.Item, "one item type", "Give each item type its own table.",
+					"%s and %s are both loaded into the table %s", other.Source.Item, source.Item, t.Table))
 			}
 		}
-		l.tables, recordTables = append(l.tables, t), append(recordTables, t.name.records())
+		l.tables, recordTables = append(l.tables, t), append(recordTables, t.Name.Records())
 	}
-	slices.SortFunc(recordTables, func(a, b tableName) int { return cmp.Compare(a.schema, b.schema) })
-	if err := l.db.begin(ctx, slices.Compact(recordTables)); err != nil {
+	slices.SortFunc(recordTables, func(a, b backend.Name) int { return cmp.Compare(a.Schema, b.Schema) })
+	if err := l.db.Begin(ctx, slices.Compact(recordTables)); err != nil {
 		return fmt.Errorf("begin the load: %w", err)
 	}
-	return useZone(ctx, l.db, l.job.Zone)
+	return l.db.SetZone(ctx, l.input.Zone)
 }
 
 func (l *load) eachTable(ctx context.Context, do func(context.Context, *tableLoad) error) error {
@@ -166,6 +184,20 @@ func (l *load) eachTable(ctx context.Context, do func(context.Context, *tableLoa
 		}
 	}
 	return nil
+}
+
+// judgeReplacements lets the caller decide whether the old rows may go.
+func (l *load) judgeReplacements(ctx context.Context) (err error) {
+	var replacements []Replacement
+	for _, t := range l.tables {
+		if t.replaced.Rows > 0 {
+			replacements = append(replacements, t.replaced)
+		}
+	}
+	if l.input.Judge != nil {
+		l.verdicts, err = l.input.Judge(ctx, replacements)
+	}
+	return err
 }
 
 // write fills the tables and runs the after statements. The records alone never
@@ -180,7 +212,7 @@ func (l *load) write(ctx context.Context) (err error) {
 		}
 	}
 	phases := []func(context.Context) error{l.fill}
-	if len(l.job.Settings.After) > 0 {
+	if len(l.input.Settings.After) > 0 {
 		phases = append(phases, l.runAfter)
 	}
 	// Comparing after each phase spares statements that are not safe to repeat, and allows for those that edit the loaded rows.
@@ -190,7 +222,8 @@ func (l *load) write(ctx context.Context) (err error) {
 		}
 		if repeat {
 			now, err := l.fingerprint(ctx)
-			if l.unchanged = now == before; err != nil || l.unchanged {
+			l.unchanged = now == before
+			if err != nil || l.unchanged {
 				return err
 			}
 		}
@@ -208,22 +241,23 @@ func (l *load) fill(ctx context.Context) error {
 // fillTable writes the rows that differ. Where that fails, as when two rows swap a unique value, the
 // load starts again and rewrites the table. If that fails too, the first cause is the one to tell.
 func (l *load) fillTable(ctx context.Context, t *tableLoad) error {
-	clash := l.clashes[t.source.Item]
-	t.byKey = t.Mode != Merge && len(t.source.Key) > 0 && !t.empty && !t.fresh && clash == nil && l.db.traits().exact != nil
+	clash := l.clashes[t.Source.Item]
+	t.byKey = t.Mode != Merge && len(t.Source.Key) > 0 && !t.empty && !t.Fresh && clash == nil && !l.db.Traits().Inexact
 	err := l.confine(ctx, t, t.fill)
 	t.filled = true
-	if _, refused := errors.AsType[*refusal](err); !refused && l.db.rejection(err) == nil && !lacksRight(err) {
+	words, denied := l.db.Rejection(err)
+	if _, refused := errors.AsType[*refusal](err); !refused && words == nil && !denied {
 		return err
 	}
 	if t.byKey {
-		l.clashes[t.source.Item] = err
+		l.clashes[t.Source.Item] = err
 	}
 	return cmp.Or(clash, err)
 }
 
 func (l *load) fingerprint(ctx context.Context) (all string, err error) {
 	err = l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error {
-		one, err := t.fingerprint(ctx)
+		one, err := t.table.Fingerprint(ctx)
 		all += one + "\n"
 		return err
 	})
@@ -231,7 +265,7 @@ func (l *load) fingerprint(ctx context.Context) (all string, err error) {
 }
 
 func (l *load) runAfter(ctx context.Context) error {
-	for n, script := range l.job.Settings.After {
+	for n, script := range l.input.Settings.After {
 		statements, err := splitScript(script)
 		if err != nil {
 			return err
@@ -239,11 +273,11 @@ func (l *load) runAfter(ctx context.Context) error {
 		after := step{name: fmt.Sprintf("after %d", n+1), next: "Correct the statement under load.after, then load again."}
 		for _, s := range statements {
 			after.subject = fmt.Sprintf("after statement %d (%s)", n+1, s.opening())
-			if command, found := s.startsWith(l.db.traits().commits...); found {
+			if command, found := s.startsWith(l.db.Traits().Commits...); found {
 				err = refuse(command, "no commit", "Use DELETE FROM in place of TRUNCATE, and plain statements in place of CALL.",
 					"%s: on this warehouse %s can commit half of a load", after.subject, command)
 			} else {
-				err = l.db.sql().exec(ctx, s.text)
+				err = l.db.Run(ctx, s.text)
 			}
 			if err != nil {
 				return after.blame(l.db, err)
@@ -266,9 +300,9 @@ func (l *load) outcome(refused *refusal) Outcome {
 	for _, t := range l.tables {
 		switch {
 		case !failed:
-			outcome.Results, outcome.Rows[t.source.Item] = append(outcome.Results, t.result(l.unchanged)), t.source.Rows
-		case refused == nil || refused.Item != t.source.Item:
-			outcome.Results = append(outcome.Results, monitors.Result{Stage: stage, Name: t.Table, Item: t.source.Item,
+			outcome.Results, outcome.Rows[t.Source.Item] = append(outcome.Results, t.result(l.unchanged)), t.Source.Rows
+		case refused == nil || refused.Item != t.Source.Item:
+			outcome.Results = append(outcome.Results, monitors.Result{Stage: stage, Name: t.Table, Item: t.Source.Item,
 				Status: monitors.Skip, Message: t.Table + " was left as it was"})
 		}
 	}

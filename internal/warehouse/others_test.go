@@ -94,7 +94,8 @@ func replacementsAreJudged(s *site) {
 			}
 			return nil, nil
 		}
-		if s.loads(job); got != want {
+		s.loads(job)
+		if got != want {
 			s.Errorf("got %q, want %q", got, want)
 		}
 	}

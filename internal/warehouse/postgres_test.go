@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 )
 
 var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUserWithOneSchemaCanLoad, jsonbAndDeferredConstraints,
@@ -13,14 +15,14 @@ var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUse
 func aKilledStatementDoesNotHoldUpTheNextLoad(s *site) {
 	job := s.job(Replace, 1, notes("1:a"))
 	job.Settings.After = []string{"SELECT pg_advisory_xact_lock(1)"}
-	s.connected(func(blocker session) {
-		s.must(blocker.sql().exec(s.Context(), "SELECT pg_advisory_lock(1)"))
+	s.connected(func(blocker sqltx.Database) {
+		s.must(blocker.Run(s.Context(), "SELECT pg_advisory_lock(1)"))
 		child := s.startChild(job)
 		ctx, cancel := context.WithTimeout(s.Context(), 30*time.Second)
 		defer cancel()
 		for waiting := int64(0); waiting == 0; {
 			var err error
-			waiting, err = blocker.sql().count(ctx, "pg_locks WHERE NOT granted")
+			waiting, err = blocker.SQL().Count(ctx, "pg_locks WHERE NOT granted")
 			s.must(err)
 		}
 		s.must(child.Process.Kill())

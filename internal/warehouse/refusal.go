@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/export"
-	"github.com/crawlgate/crawlgate/internal/prose"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/monitors"
 )
 
@@ -33,7 +33,7 @@ type step struct {
 }
 
 // blame makes err a refusal of this step, unless it means that the load could not work.
-func (s step) blame(db session, err error) error {
+func (s step) blame(db backend.Warehouse, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -41,20 +41,17 @@ func (s step) blame(db session, err error) error {
 	if changed, isChanged := errors.AsType[*export.ChangedError](err); isChanged {
 		refused = refuse(changed.How, "the bytes that passed the gates", export.WriteAgain, "refused: %v", changed)
 	} else if !ok {
-		words := db.rejection(err)
+		words, _ := db.Rejection(err)
 		if words == nil {
 			return fmt.Errorf("%s: %w", s.subject, err)
 		}
-		refused = refuse(shorten(words[0]), "no error", s.next, "%s: %s", s.subject, shorten(words[0]))
+		refused = refuse(backend.Shorten(words[0]), "no error", s.next, "%s: %s", s.subject, backend.Shorten(words[0]))
 		for _, line := range words[1:] {
 			if strings.Trim(line, " ^") != "" {
-				refused.Details = append(refused.Details, shorten(line))
+				refused.Details = append(refused.Details, backend.Shorten(line))
 			}
 		}
 	}
 	refused.Name, refused.Item = s.name, s.item
 	return refused
 }
-
-// shorten keeps a value of many megabytes out of reports and alerts.
-func shorten(text string) string { return prose.Clip(400, text) }

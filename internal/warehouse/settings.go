@@ -1,5 +1,5 @@
-// Package warehouse loads an export into DuckDB, PostgreSQL or Redshift. All
-// tables, after statements and checks of a load share one transaction.
+// Package warehouse holds the rules of a load: whose a table is, what each mode replaces, and what is refused.
+// All tables and after statements are published together, once the checks pass. Each database has a folder below.
 package warehouse
 
 import (

@@ -84,9 +84,6 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("%s: %v", bad, err)
 		}
 	}
-	if config, _, err := serverConfig("redshift://u@db.example/x"); err != nil || config.Port != 5439 || config.ConnectTimeout == 0 {
-		t.Errorf("got %+v, %v", config, err)
-	}
 }
 
 func TestAFailedConnectionShowsNoPassword(t *testing.T) {

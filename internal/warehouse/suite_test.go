@@ -16,6 +16,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
 	"github.com/crawlgate/crawlgate/monitors"
 )
@@ -85,35 +87,40 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) connected(use func(session)) {
+func (s *site) connected(use func(sqltx.Database)) {
 	s.Helper()
-	db, err := connect(s.Context(), s.address, false)
-	s.must(err)
-	defer func() { s.must(db.close()) }()
-	use(db)
+	s.must(withWarehouse(s.Context(), s.address, false, func(db backend.Warehouse) error {
+		s.Helper()
+		use(db.(sqltx.Database))
+		return nil
+	}))
 }
 
 func (s *site) exec(statements ...string) {
 	s.Helper()
-	s.connected(func(db session) { s.must(db.sql().exec(s.Context(), statements...)) })
+	s.connected(func(db sqltx.Database) { s.must(db.Run(s.Context(), statements...)) })
 }
 
-func (s *site) cells(db session, query string) (table [][]sql.NullString) {
+func (s *site) cells(db sqltx.Database, query string) (table [][]sql.NullString) {
 	s.Helper()
-	s.must(db.sql().each(s.Context(), func(rows *sql.Rows) error {
+	rows, err := db.SQL().QueryContext(s.Context(), query)
+	s.must(err)
+	defer func() { s.must(rows.Close()) }()
+	for rows.Next() {
 		names, _ := rows.Columns()
 		row, pointers := make([]sql.NullString, len(names)), make([]any, len(names))
 		for i := range row {
 			pointers[i] = &row[i]
 		}
 		table = append(table, row)
-		return rows.Scan(pointers...)
-	}, query))
+		s.must(rows.Scan(pointers...))
+	}
+	s.must(rows.Err())
 	return table
 }
 
 // sees compares a query's result with text such as "1:a 2:-", where - is NULL.
-func (s *site) sees(db session, query, want string) {
+func (s *site) sees(db sqltx.Database, query, want string) {
 	s.Helper()
 	var rows []string
 	for _, row := range s.cells(db, query) {
@@ -133,7 +140,7 @@ func (s *site) sees(db session, query, want string) {
 
 func (s *site) gives(query, want string) {
 	s.Helper()
-	s.connected(func(db session) {
+	s.connected(func(db sqltx.Database) {
 		s.Helper()
 		s.sees(db, query, want)
 	})
@@ -157,14 +164,16 @@ func item(name, fields, rows string) data {
 	d := data{Type: &items.Type{Name: name}}
 	for field := range strings.FieldsSeq(fields) {
 		name, kind, _ := strings.Cut(field, ":")
-		if d.Fields = append(d.Fields, items.Field{Name: name, Kind: items.Kind(kind)}); name == "id" {
+		d.Fields = append(d.Fields, items.Field{Name: name, Kind: items.Kind(kind)})
+		if name == "id" {
 			d.Key = []string{"id"}
 		}
 	}
 	for text := range strings.FieldsSeq(rows) {
 		var row items.Row
 		for i, cell := range strings.Split(text, ":") {
-			if row = append(row, items.Value{}); cell != "-" {
+			row = append(row, items.Value{})
+			if cell != "-" {
 				row[i] = valueOf(d.Fields[i].Kind, cell)
 			}
 		}

@@ -11,11 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/shopspring/decimal"
 
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -56,8 +58,8 @@ func (s *site) returns(from string, d data) {
 		}
 	}
 	var table [][]sql.NullString
-	s.connected(func(db session) {
-		s.must(db.sql().exec(s.Context(), "SET TimeZone = 'UTC'"))
+	s.connected(func(db sqltx.Database) {
+		s.must(db.Run(s.Context(), "SET TimeZone = 'UTC'"))
 		table = s.cells(db, fmt.Sprintf("SELECT %s FROM %s AS t ORDER BY t.%s", strings.Join(selected, ", "), from, sqltext.Ident(d.Fields[0].Name)))
 	})
 	if len(table) != len(d.rows) {
@@ -160,9 +162,9 @@ func otherReadersAgreeOnTheCSV(s *site) {
 	file, err := os.Open(filepath.Join(dir, "notes.csv"))
 	s.must(err)
 	s.exec("CREATE TABLE notes (note text)")
-	s.connected(func(db session) {
-		s.must(server{sqlConn: db.sql()}.withPgConn(func(conn *pgconn.PgConn) error {
-			_, err := conn.CopyFrom(s.Context(), file, "COPY notes FROM STDIN (FORMAT csv, HEADER match)")
+	s.connected(func(db sqltx.Database) {
+		s.must(db.SQL().Raw(func(conn any) error {
+			_, err := conn.(*stdlib.Conn).Conn().PgConn().CopyFrom(s.Context(), file, "COPY notes FROM STDIN (FORMAT csv, HEADER match)")
 			return err
 		}))
 	})
@@ -175,15 +177,15 @@ func columnsHaveProperTypes(s *site) {
 	want := map[string]string{
 		"duckdb":   "DECIMAL(34,9) TIMESTAMP WITH TIME ZONE JSON BIGINT[] DATE",
 		"postgres": "numeric(34,9) timestamp with time zone json bigint[] date",
-		"redshift": "numeric(34,9) timestamp with time zone " + redshiftText + " " + redshiftText + " date",
+		"redshift": "numeric(34,9) timestamp with time zone character varying(65535) character varying(65535) date",
 	}[s.kind]
-	s.connected(func(db session) {
-		found, err := db.describe(s.Context(), tableName{schema: s.cells(db, "SELECT current_schema()")[0][0].String, table: "things"})
+	s.connected(func(db sqltx.Database) {
+		found, err := db.Describe(s.Context(), backend.Name{Schema: s.cells(db, "SELECT current_schema()")[0][0].String, Table: "things"})
 		s.must(err)
 		var got []string
 		for _, name := range []string{"Price", "seen_at", "extra", "int_list", "_date"} {
-			column, _ := found.find(name)
-			got = append(got, column.sqlType)
+			column, _ := found.Find(name)
+			got = append(got, column.Type)
 		}
 		if strings.Join(got, " ") != want {
 			s.Errorf("got %q, want %s", got, want)

@@ -1,4 +1,4 @@
-package warehouse
+package duckdb
 
 import (
 	"context"
@@ -14,9 +14,12 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/retry"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 )
 
 const (
@@ -26,13 +29,28 @@ const (
 	storageVersion = "v1.0.0"
 )
 
-// turns holds a channel for each file's path. DuckDB's lock keeps out other processes, but not other goroutines.
+// turns holds a semaphore for each file's path. DuckDB's lock keeps out other processes, but not other goroutines.
 var turns sync.Map
 
-// openDuckFile waits for the file. release follows the closing of the pool.
-func openDuckFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB, release func(), err error) {
+// withFile waits for the file, and lets work use it.
+func withFile(ctx context.Context, path string, readOnly bool, work func(sqltx.Conn) error) error {
+	pool, turn, err := openFile(ctx, path, readOnly)
+	if err != nil {
+		return fmt.Errorf("open the warehouse %s: %w", path, err)
+	}
+	defer turn.Release(1)
+	defer func() { _ = pool.Close() }() // the work has committed or not, and closing cannot change which
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	return work(sqltx.Conn{Conn: conn})
+}
+
+func openFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB, turn *semaphore.Weighted, err error) {
 	if !readOnly {
-		if err := createDuckFile(ctx, path); err != nil {
+		if err := createFile(ctx, path); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -41,25 +59,23 @@ func openDuckFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB
 	} else if err != nil {
 		return nil, nil, err
 	}
-	entry, _ := turns.LoadOrStore(path, make(chan struct{}, 1))
-	turn := entry.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	}
-	pool, err = backoff.Retry(ctx, func() (*sql.DB, error) {
-		pool, err := openOrAttach(path, readOnly)
-		if err != nil && strings.Contains(err.Error(), "Could not set lock") {
-			return nil, fmt.Errorf("it stayed locked for a minute; close the program that holds it, and try again: %w", err)
-		}
-		return pool, backoff.Permanent(err)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(lockPoll)), backoff.WithMaxElapsedTime(lockWait))
-	if err != nil {
-		<-turn
+	entry, _ := turns.LoadOrStore(path, semaphore.NewWeighted(1))
+	turn = entry.(*semaphore.Weighted)
+	if err := turn.Acquire(ctx, 1); err != nil {
 		return nil, nil, err
 	}
-	return pool, func() { <-turn }, nil
+	isLocked := func(err error) bool { return err != nil && strings.Contains(err.Error(), "Could not set lock") }
+	err = retry.While(ctx, isLocked, func() (err error) {
+		pool, err = openOrAttach(path, readOnly)
+		return err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(lockPoll)), backoff.WithMaxElapsedTime(lockWait))
+	if err != nil {
+		turn.Release(1)
+	}
+	if isLocked(err) {
+		err = fmt.Errorf("it stayed locked for a minute; close the program that holds it, and try again: %w", err)
+	}
+	return pool, turn, err
 }
 
 // openOrAttach attaches a file that is shared with other readers, or whose path the driver would misread as a URL.
@@ -82,9 +98,9 @@ func openOrAttach(path string, readOnly bool) (*sql.DB, error) {
 	return pool, nil
 }
 
-// createDuckFile makes a missing database under another name first. DuckDB
+// createFile makes a missing database under another name first. DuckDB
 // refuses a half-made file, which a kill or a second load could otherwise meet.
-func createDuckFile(ctx context.Context, path string) (err error) {
+func createFile(ctx context.Context, path string) (err error) {
 	missing := func() bool {
 		_, err := os.Lstat(path)
 		return errors.Is(err, os.ErrNotExist)

@@ -1,15 +1,58 @@
-package warehouse
+package duckdb
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
 )
+
+// Insert gives DuckDB a private copy, hashed as it is made. DuckDB opens files
+// by name, so the original could change between being hashed and being read.
+func (d *duckDB) Insert(ctx context.Context, rows *backend.Plan) (err error) {
+	if err := os.Mkdir(d.copies, 0o700); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(d.copies)) }()
+	copied, err := copyExport(ctx, rows.Source, rows.Dir, d.copies)
+	if err != nil {
+		return err
+	}
+	return d.Run(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s FROM (%s)", sqltx.Into(rows), sqltx.AndDate("*", rows), duck.ReadExport(d.copies, copied)))
+}
+
+type table struct {
+	backend.Table
+	conn sqltx.Conn
+	plan *backend.Plan
+}
+
+// Stage adds the row to a failed CHECK constraint, which DuckDB reports without it. That ends the transaction.
+func (t table) Stage(ctx context.Context, byKey bool) (int64, error) {
+	arrived, err := t.Table.Stage(ctx, byKey)
+	if refused, ok := errors.AsType[*duckdb.Error](err); ok && refused.Type == duckdb.ErrorTypeConstraint {
+		_, condition, isCheck := strings.Cut(refused.Msg, " with expression CHECK")
+		if isCheck && t.conn.Run(ctx, "ROLLBACK") == nil {
+			var row string
+			query := fmt.Sprintf("SELECT CAST(_row AS VARCHAR) FROM (%s) AS _row WHERE NOT %s LIMIT 1", duck.ReadExport(t.plan.Dir, t.plan.Source), condition)
+			if t.conn.QueryRowContext(ctx, query).Scan(&row) == nil {
+				refused.Msg += " for the row " + row
+			}
+		}
+	}
+	return arrived, err
+}
 
 func isJSONList(c export.Column) bool { return c.List && c.Kind == items.JSON }
 

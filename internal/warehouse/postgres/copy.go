@@ -1,4 +1,4 @@
-package warehouse
+package postgres
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -23,23 +25,23 @@ const (
 	microsPerDay = 86_400_000_000
 )
 
-// insert streams COPY's binary format. The CSV cannot go as it is, with its
+// Insert streams COPY's binary format. The CSV cannot go as it is, with its
 // formula guards and JSON lists; and parsing it here spares the server, which
 // is the slower side. pgx's own CopyFrom would allocate for every value.
-func (p postgres) insert(ctx context.Context, in insertion) error {
+func (p postgres) Insert(ctx context.Context, rows *backend.Plan) error {
 	options := "FORMAT binary"
-	if in.fresh {
+	if rows.Fresh {
 		options += ", FREEZE" // even a snapshot from before this transaction then sees the rows, not an empty table
 	}
 	reader, writer := io.Pipe()
 	sent := make(chan error, 1)
 	go func() {
-		err := writeCopy(ctx, writer, in)
+		err := writeCopy(ctx, writer, rows)
 		writer.CloseWithError(err)
 		sent <- err
 	}()
-	copyErr := p.withPgConn(func(conn *pgconn.PgConn) error {
-		_, err := conn.CopyFrom(ctx, reader, "COPY "+in.into.quoted()+" "+in.columnList()+" FROM STDIN ("+options+")")
+	copyErr := withPgConn(p.Conn, func(conn *pgconn.PgConn) error {
+		_, err := conn.CopyFrom(ctx, reader, "COPY "+sqltx.Into(rows)+" FROM STDIN ("+options+")")
 		return err
 	})
 	reader.CloseWithError(io.ErrClosedPipe)
@@ -49,22 +51,23 @@ func (p postgres) insert(ctx context.Context, in insertion) error {
 	return copyErr
 }
 
-func writeCopy(ctx context.Context, w io.Writer, in insertion) error {
-	types := make([]wireType, len(in.columns))
-	for i, c := range in.columns {
+func writeCopy(ctx context.Context, w io.Writer, rows *backend.Plan) error {
+	types := make([]wireType, len(rows.Columns))
+	for i, c := range rows.Columns {
 		types[i] = wireTypeOf(c)
 	}
 	fields, date := len(types), []byte(nil)
-	if in.date != nil {
-		fields, date = fields+1, wireType{oid: pgtype.DateOID}.appendField(nil, new(items.DateValue(*in.date)))
+	if rows.Date != nil {
+		fields, date = fields+1, wireType{oid: pgtype.DateOID}.appendField(nil, new(items.DateValue(*rows.Date)))
 	}
 	chunk := []byte(copyHeader)
-	err := in.source.Scan(ctx, in.dir, func(row items.Row) (err error) {
+	err := rows.Source.Scan(ctx, rows.Dir, func(row items.Row) (err error) {
 		chunk = binary.BigEndian.AppendUint16(chunk, uint16(fields))
 		for i := range row {
 			chunk = types[i].appendField(chunk, &row[i])
 		}
-		if chunk = append(chunk, date...); len(chunk) >= copyChunk {
+		chunk = append(chunk, date...)
+		if len(chunk) >= copyChunk {
 			_, err = w.Write(chunk)
 			chunk = chunk[:0]
 		}
@@ -89,8 +92,8 @@ var oids = map[string]uint32{
 	"date": pgtype.DateOID, "timestamp with time zone": pgtype.TimestamptzOID,
 }
 
-func wireTypeOf(c column) wireType {
-	name, _, _ := strings.Cut(strings.TrimSuffix(c.sqlType, "[]"), "(")
+func wireTypeOf(c backend.Column) wireType {
+	name, _, _ := strings.Cut(strings.TrimSuffix(c.Type, "[]"), "(")
 	return wireType{oids[name], c.List}
 }
 
@@ -167,7 +170,8 @@ func appendGroups(dst []byte, digits string, from int) []byte {
 	for ; from < len(digits); from += 4 {
 		var group uint16
 		for at := from; at < from+4; at++ {
-			if group *= 10; at >= 0 && at < len(digits) {
+			group *= 10
+			if at >= 0 && at < len(digits) {
 				group += uint16(digits[at] - '0')
 			}
 		}

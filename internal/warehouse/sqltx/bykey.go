@@ -1,0 +1,134 @@
+package sqltx
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/crawlgate/crawlgate/internal/sqltext"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+)
+
+// staging is the temporary table that holds an export while that is compared with its own table.
+const staging = "crawlgate_staging"
+
+func (t *table) fillStaging(ctx context.Context) error {
+	if err := t.conn.Run(ctx, "CREATE TEMPORARY TABLE "+staging+definitions(t.Columns)); err != nil {
+		return err
+	}
+	return t.db.Insert(ctx, &backend.Plan{Name: backend.Name{Table: staging}, Dir: t.Dir, Source: t.Source, Columns: t.Columns})
+}
+
+func staged(c backend.Column) string { return staging + "." + c.Quoted() }
+
+// writeByKey writes the rows that differ from the export. It needs no unique index, which Redshift would not enforce.
+func (t *table) writeByKey(ctx context.Context) (arrived int64, err error) {
+	if err := t.fillStaging(ctx); err != nil {
+		return 0, err
+	}
+	key, _ := t.SplitByKey()
+	match := sqltext.Join(key, " AND ", func(c backend.Column) string { return t.old(c.Quoted()) + " = " + staged(c) }) + " AND " + t.inScope()
+	statements, restore := t.db.PlanJoin(t.Plan, staging)
+	counted := t.scope()
+	if t.KeepRows {
+		if err := checkKey(ctx, t.conn, staging, key); err != nil {
+			return 0, err
+		}
+		counted = t.Name.Quoted() + " JOIN " + staging + " ON " + match
+	} else {
+		statements = append(statements, fmt.Sprintf("DELETE FROM %s AND NOT EXISTS (SELECT 1 FROM %s WHERE %s)", t.scope(), staging, match))
+	}
+	statements = append(append(statements, t.updates(match)...), fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s)",
+		Into(t.Plan), AndDate(Names(t.Columns), t.Plan), staging, t.Name.Quoted(), match))
+	if err := t.conn.Run(ctx, statements...); err != nil {
+		return 0, err
+	}
+	if arrived, err = t.conn.Count(ctx, counted); err != nil {
+		return 0, err
+	}
+	return arrived, t.conn.Run(ctx, append(restore, "DROP TABLE "+staging)...)
+}
+
+// updates returns the statements that bring the matching rows up to date.
+func (t *table) updates(match string) (statements []string) {
+	_, others := t.SplitByKey()
+	var groups [2][]backend.Column // lists that rewrite their row are set apart, so that only a change in them does
+	for _, c := range others {
+		if c.List && t.db.Traits().ListsRewriteRows {
+			groups[1] = append(groups[1], c)
+		} else {
+			groups[0] = append(groups[0], c)
+		}
+	}
+	for _, group := range groups {
+		if len(group) == 0 {
+			continue
+		}
+		set := sqltext.Join(group, ", ", func(c backend.Column) string { return c.Quoted() + " = " + staged(c) })
+		update := fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", t.Name.Quoted(), set, staging, match)
+		if !t.db.Traits().Inexact {
+			update += " AND (" + sqltext.Join(group, " OR ", func(c backend.Column) string {
+				return t.db.Exact(t.old(c.Quoted()), c) + " IS DISTINCT FROM " + t.db.Exact(staged(c), c)
+			}) + ")"
+		}
+		statements = append(statements, update)
+	}
+	if len(t.Cleared) > 0 {
+		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s WHERE %s AND (%s)", t.Name.Quoted(),
+			sqltext.Join(t.Cleared, ", ", func(name string) string { return sqltext.Ident(name) + " = NULL" }), t.inScope(),
+			sqltext.Join(t.Cleared, " OR ", func(name string) string { return sqltext.Ident(name) + " IS NOT NULL" })))
+	}
+	return statements
+}
+
+func (t *table) CheckKey(ctx context.Context) error {
+	key, _ := t.SplitByKey()
+	return checkKey(ctx, t.conn, t.Name.Quoted(), key)
+}
+
+func checkKey(ctx context.Context, conn Conn, table string, key []backend.Column) error {
+	query := fmt.Sprintf("SELECT COUNT(*), %s FROM %s GROUP BY %[1]s HAVING COUNT(*) > 1 OR %[3]s LIMIT 1",
+		Names(key), table, sqltext.Join(key, " OR ", func(c backend.Column) string { return c.Quoted() + " IS NULL" }))
+	var rows int64
+	values, pointers := make([]any, len(key)), []any{&rows}
+	for i := range values {
+		pointers = append(pointers, &values[i])
+	}
+	if err := conn.QueryRowContext(ctx, query).Scan(pointers...); errors.Is(err, sql.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var shown []string
+	for i, value := range values {
+		if value == nil {
+			value = "NULL"
+		}
+		shown = append(shown, fmt.Sprintf("%s = %v", key[i].Quoted(), value))
+	}
+	return backend.KeyError(fmt.Sprintf("%d with %s", rows, strings.Join(shown, ", ")))
+}
+
+// Differing compares the table with the export, if it has triggers.
+func (t *table) Differing(ctx context.Context) (int64, error) {
+	if found, err := t.db.HasTriggers(ctx, t.Name); err != nil || !found {
+		return 0, err
+	}
+	if err := t.fillStaging(ctx); err != nil {
+		return 0, err
+	}
+	values := sqltext.Join(t.Columns, ", ", func(c backend.Column) string { return t.db.Exact(c.Quoted(), c) })
+	onlyIn := func(these, those string) (int64, error) {
+		return t.conn.Count(ctx, fmt.Sprintf("(SELECT %s FROM %s EXCEPT ALL SELECT %[1]s FROM %[3]s) AS differing", values, these, those))
+	}
+	differing, err := onlyIn(staging, t.scope())
+	if err == nil && differing == 0 && !t.KeepRows {
+		differing, err = onlyIn(t.scope(), staging)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return differing, t.conn.Run(ctx, "DROP TABLE "+staging)
+}

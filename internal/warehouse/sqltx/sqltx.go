@@ -1,0 +1,125 @@
+// Package sqltx is what the SQL databases with transactional DDL share.
+// They stage a load in its very tables, inside one transaction, and publish it by committing.
+package sqltx
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/crawlgate/crawlgate/internal/sqltext"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+)
+
+// Database is such a warehouse. It embeds Conn, and its tables come from NewTable.
+type Database interface {
+	backend.Warehouse
+	SQL() Conn
+	HasSchema(ctx context.Context, schema string) (bool, error)
+	// HasTriggers reports whether the table may end up with other values than those written to it.
+	HasTriggers(ctx context.Context, table backend.Name) (bool, error)
+	AllowChanges(ctx context.Context, table backend.Name) error
+	Retype(ctx context.Context, table backend.Name, to backend.Column) error
+	// Insert adds the export's rows, and fails unless the bytes that it read were the exported ones.
+	Insert(ctx context.Context, rows *backend.Plan) error
+	// RowHash is an integer expression that depends on every value in the columns.
+	RowHash(columns []backend.Column) string
+	// Exact returns a form of a column's value in which any change shows, whatever the collation.
+	Exact(value string, c backend.Column) string
+	// PlanJoin returns statements to run before and after the rows' table is joined with a temporary one, by key.
+	PlanJoin(rows *backend.Plan, temporary string) (setup, restore []string)
+}
+
+// Conn is the transaction's connection. Its methods do nothing for what a database may lack.
+type Conn struct{ *sql.Conn }
+
+// SQL returns the connection.
+func (c Conn) SQL() Conn { return c }
+
+// Run stops at the first error.
+func (c Conn) Run(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := c.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Count counts the rows of what may follow FROM.
+func (c Conn) Count(ctx context.Context, from string, args ...any) (n int64, err error) {
+	err = c.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+from, args...).Scan(&n)
+	return n, err
+}
+
+// Each scans each row of a query into the targets, and calls visit.
+func (c Conn) Each(ctx context.Context, targets []any, visit func(), query string, args ...any) error {
+	rows, err := c.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		if err = rows.Scan(targets...); err == nil {
+			visit()
+		}
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+// DefaultSchema asks the database.
+func (c Conn) DefaultSchema(ctx context.Context) (string, error) {
+	var schema sql.NullString
+	err := c.QueryRowContext(ctx, "SELECT current_schema()").Scan(&schema)
+	return schema.String, err
+}
+
+// Publish commits.
+func (c Conn) Publish(ctx context.Context) error { return c.Run(ctx, "COMMIT") }
+
+// AllowChanges has nothing to allow.
+func (Conn) AllowChanges(context.Context, backend.Name) error { return nil }
+
+// FireDeferred has nothing to fire.
+func (Conn) FireDeferred(context.Context, backend.Name, bool) error { return nil }
+
+// PlanJoin trusts the planner.
+func (Conn) PlanJoin(*backend.Plan, string) (setup, restore []string) { return nil, nil }
+
+// Describe runs a query on a schema and a table. For each column it must give the fields of Relation, then those of StoredColumn.
+func Describe(ctx context.Context, c Conn, name backend.Name, query string) (*backend.Relation, error) {
+	var found backend.Relation
+	var column backend.StoredColumn
+	err := c.Each(ctx, []any{&found.IsTable, &found.Commented, &column.Name, &column.Type, &column.StartsNull, &column.Computed},
+		func() { found.Columns = append(found.Columns, column) }, query, name.Schema, name.Table)
+	if err != nil || len(found.Columns) == 0 {
+		return nil, err
+	}
+	return &found, nil
+}
+
+// Names lists the columns' quoted names.
+func Names(columns []backend.Column) string {
+	return sqltext.Join(columns, ", ", backend.Column.Quoted)
+}
+
+// Into names the rows' table and columns, as an INSERT or a COPY does.
+func Into(rows *backend.Plan) string {
+	if rows.Date != nil {
+		return rows.Name.Quoted() + " (" + Names(rows.Columns) + ", " + dateColumn + ")"
+	}
+	return rows.Name.Quoted() + " (" + Names(rows.Columns) + ")"
+}
+
+// AndDate adds the rows' date, if they have one, to a list of values.
+func AndDate(values string, rows *backend.Plan) string {
+	if rows.Date != nil {
+		return values + ", " + dateLiteral(*rows.Date)
+	}
+	return values
+}
+
+// AlterType is the statement that gives a column a new type, and no values.
+func AlterType(table backend.Name, to backend.Column) string {
+	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING NULL", table.Quoted(), to.Quoted(), to.Type)
+}
