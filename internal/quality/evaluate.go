@@ -11,14 +11,14 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/pii"
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // RunOn judges load.checks inside a warehouse's open transaction. Times without
 // an offset are in now's zone. On DuckDB and Redshift a check whose SQL fails
 // also ends the transaction; it then fails, and the checks not yet run are skipped.
-func RunOn(ctx context.Context, db Querier, dialect Dialect, checks []Check, now time.Time) ([]monitors.Result, error) {
-	e := evaluator{builder: builder{dialect, now.Location()}, db: db, stage: "load", now: now}
+func RunOn(ctx context.Context, db Querier, dialect Dialect, checks []Check, now time.Time) ([]verdict.Result, error) {
+	e := evaluator{builder: builder{dialect, now.Location()}, db: db, stage: "load", now: now, metrics: map[string]float64{}}
 	if dialect == PostgreSQL {
 		e.db = readOnly(db)
 	}
@@ -49,7 +49,7 @@ type observation struct {
 	scanned          bool // its table's shared scan has run
 	checked, failing int64
 	value            *string // of a metric, or the newest time
-	sample           *monitors.Sample
+	sample           *verdict.Sample
 	found            map[pii.Kind]int64
 
 	failure string // why the rule could not be evaluated
@@ -59,7 +59,7 @@ type observation struct {
 func observe(rules []*rule) []*observation {
 	return each(rules, func(r *rule) *observation {
 		o := &observation{rule: r}
-		if r.Severity == monitors.SeverityOff {
+		if r.Severity == verdict.SeverityOff {
 			o.skipped = "turned off"
 		} else if len(r.problems) > 0 {
 			o.failure = r.problems[0].Message
@@ -77,7 +77,7 @@ type evaluator struct {
 	stage   string
 	now     time.Time
 	history []map[string]float64
-	metrics map[string]float64 // filled by judge, unless nil
+	metrics map[string]float64 // filled by judge
 
 	aborted bool // an error has ended the transaction
 }
@@ -195,7 +195,7 @@ func (e *evaluator) finish(ctx context.Context, group []*observation) error {
 		return nil
 	}
 	columns, rows, err := e.db.all(ctx, e.dialect.textRows(e.sample(o.rule)))
-	o.sample = &monitors.Sample{Columns: columns, Rows: rows}
+	o.sample = &verdict.Sample{Columns: columns, Rows: rows}
 	return err
 }
 
@@ -228,7 +228,8 @@ func (e *evaluator) judgeRows(ctx context.Context, o *observation) error {
 	for _, page := range o.pages() {
 		columns, err := e.db(ctx, e.dialect.textRows(e.candidates(o.rule, page...)), func(row []*string) {
 			if last := len(row) - 1; row[last] != nil && fails(*row[last]) {
-				if o.failing++; len(rows) < sampleRows {
+				o.failing++
+				if len(rows) < sampleRows {
 					rows = append(rows, row[:last])
 				}
 			}
@@ -237,7 +238,7 @@ func (e *evaluator) judgeRows(ctx context.Context, o *observation) error {
 			return err
 		}
 		if rows != nil {
-			o.sample = &monitors.Sample{Columns: columns[:len(columns)-1], Rows: rows}
+			o.sample = &verdict.Sample{Columns: columns[:len(columns)-1], Rows: rows}
 		}
 	}
 	return nil

@@ -99,18 +99,12 @@ func exportOf(path string, size int64) (export.Table, bool) {
 // profileQuery profiles the rows that a query reads from a file.
 func (w *workspace) profileQuery(ctx context.Context, query string, columns []export.Column) (profile Profile, err error) {
 	table := export.Table{Item: "file", Columns: columns}
-	if table.Rows, err = w.create(ctx, table.Item, query); err != nil {
-		return profile, malformed(err)
+	if table.Rows, err = w.create(ctx, table.Item, query); faultOfCheck(err) != "" {
+		return profile, &sheet.Error{Cause: readError(err)}
+	} else if err != nil { // DuckDB could not work, which is no fault of the file
+		return profile, err
 	}
 	return w.profile(ctx, table, nil)
-}
-
-// malformed marks an error as the file's fault, unless DuckDB could not work.
-func malformed(err error) error {
-	if faultOfCheck(err) == "" {
-		return err
-	}
-	return &sheet.Error{Cause: readError(err)}
 }
 
 func (w *workspace) profileParquet(ctx context.Context, path string) (Profile, error) {

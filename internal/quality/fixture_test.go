@@ -8,8 +8,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 var (
@@ -78,7 +78,7 @@ func run(t *testing.T, job quality.Input) quality.Outcome {
 	return outcome
 }
 
-func expectStatuses(t *testing.T, results []monitors.Result, want string) {
+func expectStatuses(t *testing.T, results []verdict.Result, want string) {
 	t.Helper()
 	statuses := strings.Fields(want)
 	if len(results) != len(statuses) {

@@ -78,7 +78,8 @@ func (g *guess) consider(cell items.Match, line int) error {
 		}
 		g.doubt, g.telling = fmt.Sprintf("line %d: %s", line, cause), g.seen || ambiguity != nil
 	}
-	if g.balance--; strings.Trim(cell.Text, "0123456789.-") == "" {
+	g.balance--
+	if strings.Trim(cell.Text, "0123456789.-") == "" {
 		g.balance += 2
 	}
 	g.seen = g.seen || !isBlank(cell)

@@ -6,19 +6,21 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/pii"
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/timespan"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // judge turns an observation into a result that is safe to show.
-func (e *evaluator) judge(o *observation) monitors.Result {
-	result := monitors.Result{Stage: e.stage, Name: o.name, Item: o.item}
+func (e *evaluator) judge(o *observation) verdict.Result {
+	result := verdict.Result{Stage: e.stage, Name: o.name, Item: o.item}
 	switch {
 	case o.settled():
 	case o.kind == metric:
@@ -30,9 +32,9 @@ func (e *evaluator) judge(o *observation) monitors.Result {
 	}
 	switch {
 	case o.skipped != "":
-		result.Status, result.Message = monitors.Skip, o.skipped
+		result.Status, result.Message = verdict.Skip, o.skipped
 	case o.failure != "":
-		result.Status, result.Message = monitors.Fail, "cannot be evaluated: "+o.failure
+		result.Status, result.Message = verdict.Fail, "cannot be evaluated: "+o.failure
 		result.Next = "Correct the check, or the data that it cannot read"
 	}
 	if o.where != nil && !o.settled() {
@@ -42,28 +44,25 @@ func (e *evaluator) judge(o *observation) monitors.Result {
 	return result.MapText(func(text string) string { return present(text, messageLength) })
 }
 
-func (o *observation) judgeCount(result *monitors.Result) {
+func (o *observation) judgeCount(result *verdict.Result) {
 	limit := new(big.Rat)
 	result.Expected = "none"
 	if o.Allow != "" {
-		if limit = o.Allow.Rat(); o.Allow.IsPercent() {
-			limit.Mul(limit, big.NewRat(o.checked, 1))
-		}
-		result.Expected = "at most " + string(o.Allow)
+		limit, result.Expected = o.Allow.Of(big.NewRat(o.checked, 1)), "at most "+string(o.Allow)
 	}
 	result.Status = o.Severity.Verdict(big.NewRat(o.failing, 1).Cmp(limit) <= 0)
 	result.Value = new(float64(o.failing))
-	result.Observed = humanize.Comma(o.failing) + " of " + rowCount(o.checked)
+	result.Observed = humanize.Comma(o.failing) + " of " + figure.Counted(o.checked, "row")
 	switch {
 	case o.kind == query:
-		result.Observed = rowCount(o.failing)
+		result.Observed = figure.Counted(o.failing, "row")
 		result.Message = "the query returned " + result.Observed + ", expected " + result.Expected
 		return
 	case o.checked == 0:
 		result.Message = "no rows to check"
 		return
 	case o.failing > 0:
-		result.Observed += " (" + percent(float64(o.failing)/float64(o.checked)) + ")"
+		result.Observed += " (" + figure.FinePercent(float64(o.failing)/float64(o.checked)) + ")"
 	}
 	result.Message = o.offence() + " in " + result.Observed + ", expected " + result.Expected
 	for _, kind := range slices.Sorted(maps.Keys(o.found)) {
@@ -102,10 +101,10 @@ func (r *rule) offence() string {
 	return subject + " is " + strings.Join(sides, " or ")
 }
 
-func (e *evaluator) judgeAge(o *observation, result *monitors.Result) {
-	result.Expected = "at most " + duration(o.Within) + " old"
+func (e *evaluator) judgeAge(o *observation, result *verdict.Result) {
+	result.Expected = "at most " + timespan.Format(o.Within) + " old"
 	if o.value == nil {
-		result.Observed, o.failure = "NULL", o.Fresh+" has no value in "+rowCount(o.checked)
+		result.Observed, o.failure = "NULL", o.Fresh+" has no value in "+figure.Counted(o.checked, "row")
 		return
 	}
 	newest := parseBound(*o.value, e.zone)
@@ -118,36 +117,35 @@ func (e *evaluator) judgeAge(o *observation, result *monitors.Result) {
 	}
 	age := max(0, e.now.Sub(newest.end()))
 	result.Status, result.Value = o.Severity.Verdict(age <= o.Within), new(age.Seconds())
-	result.Observed = duration(age) + " old"
+	result.Observed = timespan.Format(age) + " old"
 	result.Message = fmt.Sprintf("the newest %s is %s, %s, expected %s", o.Fresh, newest.text, result.Observed, result.Expected)
 }
 
-func (e *evaluator) judgeMetric(o *observation, result *monitors.Result) {
+func (e *evaluator) judgeMetric(o *observation, result *verdict.Result) {
 	subject := present(strings.Join(strings.Fields(o.Metric), " "), cellLength)
 	if o.value == nil {
-		result.Observed, o.failure = "NULL", subject+" is NULL over "+rowCount(o.checked)
+		result.Observed, o.failure = "NULL", subject+" is NULL over "+figure.Counted(o.checked, "row")
 		return
 	}
-	value := monitors.Amount(*o.value).Rat()
-	if value == nil || math.IsInf(toFloat(value), 0) {
+	value := verdict.Amount(*o.value).Rat()
+	if value == nil || math.IsInf(baseline.Float(value), 0) {
 		result.Observed, o.failure = *o.value, subject+" is "+*o.value+", which is not a finite number"
 		return
 	}
 	if result.Observed = decimalText(value); pii.Find(result.Observed) == nil {
-		if result.Value = new(toFloat(value)); e.metrics != nil {
-			e.metrics[o.history] = *result.Value
-		}
+		result.Value = new(baseline.Float(value))
+		e.metrics[o.history] = *result.Value
 	}
 	held, expected := true, []string{}
 	expect := func(holds bool, text string) { held, expected = held && holds, append(expected, text) }
 	if o.Min != "" {
-		expect(value.Cmp(monitors.Amount(o.Min).Rat()) >= 0, "at least "+o.Min)
+		expect(value.Cmp(verdict.Amount(o.Min).Rat()) >= 0, "at least "+o.Min)
 	}
 	if o.Max != "" {
-		expect(value.Cmp(monitors.Amount(o.Max).Rat()) <= 0, "at most "+o.Max)
+		expect(value.Cmp(verdict.Amount(o.Max).Rat()) <= 0, "at most "+o.Max)
 	}
 	if o.Tolerance != "" {
-		expect(within(value, o.Equals.Rat(), monitors.Amount(strings.TrimPrefix(string(o.Tolerance), "+"))), string(o.Equals)+" ± "+string(o.Tolerance))
+		expect(within(value, o.Equals.Rat(), verdict.Amount(strings.TrimPrefix(string(o.Tolerance), "+"))), string(o.Equals)+" ± "+string(o.Tolerance))
 	} else if o.Equals != "" {
 		expect(value.Cmp(o.Equals.Rat()) == 0, string(o.Equals))
 	}
@@ -163,11 +161,8 @@ func (e *evaluator) judgeMetric(o *observation, result *monitors.Result) {
 }
 
 // within reports whether value is no further from centre than reach. A reach with a sign limits only that direction.
-func within(value, centre *big.Rat, reach monitors.Amount) bool {
-	limit, move := reach.Rat(), new(big.Rat).Sub(value, centre)
-	if reach.IsPercent() {
-		limit.Mul(limit, centre)
-	}
+func within(value, centre *big.Rat, reach verdict.Amount) bool {
+	limit, move := reach.Of(centre), new(big.Rat).Sub(value, centre)
 	return reach[0] == '-' && move.Sign() > 0 || reach[0] == '+' && move.Sign() < 0 || move.Abs(move).Cmp(limit.Abs(limit)) <= 0
 }
 
@@ -175,17 +170,9 @@ func within(value, centre *big.Rat, reach monitors.Amount) bool {
 func (e *evaluator) median(key string) *big.Rat {
 	var values []*big.Rat
 	for _, metrics := range e.history {
-		if value, ok := metrics[key]; ok {
-			// By way of its shortest text, so that 0.1 is a tenth again.
-			if exact, ok := new(big.Rat).SetString(strconv.FormatFloat(value, 'g', -1, 64)); ok {
-				values = append(values, exact)
-			}
+		if value, ok := metrics[key]; ok && baseline.Exact(value) != nil {
+			values = append(values, baseline.Exact(value))
 		}
 	}
-	if len(values) == 0 {
-		return nil
-	}
-	slices.SortFunc(values, (*big.Rat).Cmp)
-	sum := new(big.Rat).Add(values[len(values)/2], values[(len(values)-1)/2])
-	return sum.Quo(sum, big.NewRat(2, 1))
+	return baseline.Of(values).Median
 }

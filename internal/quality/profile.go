@@ -1,13 +1,13 @@
 package quality
 
 import (
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // Outcome is what the check stage found.
 type Outcome struct {
-	Results  []monitors.Result
+	Results  []verdict.Result
 	Profiles []Profile // in the order of the manifest
 	// Metrics holds the value of each metric check, to be handed to later runs as [Input.History].
 	Metrics map[string]float64

@@ -59,7 +59,8 @@ func TestAFilesTypesAreNeverGuessed(t *testing.T) {
 		}
 		var got string
 		for _, column := range profile.Columns[:5] {
-			if got += fmt.Sprint(column.Kind, " ", *column.Min); strings.Contains(column.Note, "line 2") && strings.Contains(column.Note, "could be misread") {
+			got += fmt.Sprint(column.Kind, " ", *column.Min)
+			if strings.Contains(column.Note, "line 2") && strings.Contains(column.Note, "could be misread") {
 				got += " misread"
 			}
 			got += "; "

@@ -1,8 +1,10 @@
 package quality
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,25 +36,16 @@ const (
 
 var kinds = []kind{notNull, unique, inRange, accepted, pattern, references, assert, metric, query, fresh, noPII}
 
-// settings returns the names of the settings that are given, and the text of each.
+// settings returns the names of the settings that are given, and the text of each. It leaves out those that every check has.
 func (c Check) settings() map[string][]string {
+	c.Name, c.Severity, c.Where, c.Table = "", "", "", ""
 	given := map[string][]string{}
-	for name, texts := range map[string][]string{"not_null": c.NotNull, "unique": c.Unique, "no_pii": c.NoPII, "values": c.Values} {
-		if len(texts) > 0 {
-			given[name] = texts
+	for field, value := range reflect.ValueOf(c).Fields() {
+		if texts, isList := value.Interface().([]string); len(texts) > 0 {
+			given[field.Tag.Get("yaml")] = texts
+		} else if !isList && !value.IsZero() {
+			given[field.Tag.Get("yaml")] = []string{fmt.Sprint(value)}
 		}
-	}
-	for name, text := range map[string]string{
-		"range": c.Range, "accepted": c.Accepted, "pattern": c.Pattern, "references": c.References, "assert": c.Assert,
-		"metric": c.Metric, "sql": c.SQL, "fresh": c.Fresh, "min": c.Min, "max": c.Max, "regex": c.Regex, "to": c.To,
-		"equals": string(c.Equals), "tolerance": string(c.Tolerance), "change": string(c.Change), "allow": string(c.Allow),
-	} {
-		if text != "" {
-			given[name] = []string{text}
-		}
-	}
-	if c.Within != 0 {
-		given["within"] = []string{c.Within.String()}
 	}
 	return given
 }
@@ -157,15 +150,14 @@ func (r *rule) fault(key, format string, args ...any) {
 // split gives each column of not_null and no_pii a rule, and names the rules.
 func (r *rule) split() []*rule {
 	if r.kind != notNull && r.kind != noPII || len(r.columns) == 1 {
-		if r.name = r.Name; r.name == "" {
-			r.name = r.defaultName()
-		}
+		r.name = cmp.Or(r.Name, r.defaultName())
 		return []*rule{r}
 	}
 	return each(r.columns, func(column string) *rule {
 		one := *r
 		one.columns, one.problems = []string{column}, slices.Clone(r.problems)
-		if one.name = one.defaultName(); r.Name != "" {
+		one.name = one.defaultName()
+		if r.Name != "" {
 			one.name = r.Name + "(" + column + ")"
 		}
 		return &one

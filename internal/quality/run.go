@@ -107,6 +107,3 @@ func (job Input) prepare(ctx context.Context, w *workspace, table export.Table) 
 	}
 	return profile, observations, ctx.Err()
 }
-
-// Job is the former name of Input.
-type Job = Input

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/quality"
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // badOrder breaks each of everyCheck, and the key.
@@ -58,7 +58,7 @@ func TestEveryCheck(t *testing.T) {
 		}
 	})
 	t.Run("an empty table fails only where a value is needed", func(t *testing.T) {
-		all := append(slices.Clone(checks), quality.Check{Fresh: "at", Within: time.Hour, Severity: monitors.SeverityWarn}, quality.Check{NotNull: []string{"at"}, Allow: "1%"})
+		all := append(slices.Clone(checks), quality.Check{Fresh: "at", Within: time.Hour, Severity: verdict.SeverityWarn}, quality.Check{NotNull: []string{"at"}, Allow: "1%"})
 		expectStatuses(t, run(t, newJob(t, nil, all...)).Results, strings.Repeat("pass ", len(checks))+"fail fail pass")
 	})
 }
@@ -72,8 +72,8 @@ func TestLimitsAreExact(t *testing.T) {
 		{"pass", quality.Check{NotNull: []string{"user"}, Allow: "33.34%"}},
 		{"fail", quality.Check{NotNull: []string{"user"}, Allow: "33.33%"}},
 		{"fail", quality.Check{NotNull: []string{"user"}, Allow: "40%", Where: `"order" > 1`}},
-		{"warn", quality.Check{NotNull: []string{"user"}, Severity: monitors.SeverityWarn}},
-		{"skip", quality.Check{NotNull: []string{"user"}, Severity: monitors.SeverityOff}},
+		{"warn", quality.Check{NotNull: []string{"user"}, Severity: verdict.SeverityWarn}},
+		{"skip", quality.Check{NotNull: []string{"user"}, Severity: verdict.SeverityOff}},
 		{"pass", quality.Check{Unique: []string{"標題", "user"}}},
 		{"fail", quality.Check{Range: "Price", Max: "29.999999999"}},
 		{"pass", quality.Check{Fresh: "at", Within: 36 * time.Hour}},
@@ -88,7 +88,7 @@ func TestLimitsAreExact(t *testing.T) {
 		{"pass", quality.Check{Name: "c", Metric: "count(*)", Change: "+1%"}},
 		{"skip", quality.Check{Name: "new", Metric: "count(*)", Change: "1%"}},
 		{"skip", quality.Check{Metric: "rows_removed", Max: "0"}},
-		{"fail", quality.Check{Assert: "cast(標題 as int) > 0", Severity: monitors.SeverityWarn}},
+		{"fail", quality.Check{Assert: "cast(標題 as int) > 0", Severity: verdict.SeverityWarn}},
 		{"fail", quality.Check{NotNull: []string{"gone"}}},
 	}
 	job, want := newJob(t, goodOrders), "pass"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/problem"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // takes lists the settings of each kind, beside those that every check has.
@@ -103,7 +103,7 @@ func (r *rule) checkBounds() {
 
 func (r *rule) checkMetric() {
 	for _, key := range []string{"equals", "tolerance", "change"} {
-		if text := r.settings()[key]; text != nil && monitors.Amount(text[0]).Rat() == nil {
+		if text := r.settings()[key]; text != nil && verdict.Amount(text[0]).Rat() == nil {
 			r.fault(key, "%s is %q, which is not a number", key, text[0])
 		}
 	}
@@ -135,7 +135,7 @@ func (r *rule) bound(key string, zone *time.Location) bound {
 
 // parseBound also reads the dates and times that databases print.
 func parseBound(text string, zone *time.Location) bound {
-	b := bound{text: text, number: monitors.Amount(text).Rat()}
+	b := bound{text: text, number: verdict.Amount(text).Rat()}
 	const seconds = "2006-01-02 15:04:05"
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", seconds, seconds + "Z07:00", seconds + "Z07", seconds + "Z07:00:00"} {
 		if t, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), zone); err == nil {

@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // Suggest returns a checks block that passes on the profiled data, with room for it to vary.
@@ -73,8 +74,8 @@ func roomyBounds(column ColumnProfile) string {
 	if column.Numbers == nil || column.Min == nil {
 		return ""
 	}
-	low, high := monitors.Amount(*column.Min).Rat(), monitors.Amount(*column.Max).Rat()
-	if low == nil || high == nil || max(-toFloat(low), toFloat(high)) > 1e15 {
+	low, high := verdict.Amount(*column.Min).Rat(), verdict.Amount(*column.Max).Rat()
+	if low == nil || high == nil || max(-baseline.Float(low), baseline.Float(high)) > 1e15 {
 		return ""
 	}
 	beyond := func(size float64) int64 {
@@ -83,7 +84,7 @@ func roomyBounds(column ColumnProfile) string {
 		}
 		return int64(math.Pow10(max(0, int(math.Ceil(math.Log10(2*size))))))
 	}
-	return fmt.Sprintf("min: %d, max: %d", -beyond(-toFloat(low)), beyond(toFloat(high)))
+	return fmt.Sprintf("min: %d, max: %d", -beyond(-baseline.Float(low)), beyond(baseline.Float(high)))
 }
 
 // scalar writes text so that YAML reads it back as the same text, also inside braces.

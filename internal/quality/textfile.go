@@ -131,7 +131,8 @@ func readCSV(f *textFile, source io.Reader, visit visitCells) error {
 			return err
 		}
 	}
-	if f.notes = nil; reader.HeaderLine > 1 {
+	f.notes = nil
+	if reader.HeaderLine > 1 {
 		f.notes = append(f.notes, fmt.Sprintf("line %d was read as the header, and what is above it was left out", reader.HeaderLine))
 	}
 	origin := items.FromText

@@ -49,7 +49,7 @@ func runChecksOn(t *testing.T, db backend.Warehouse, dialect quality.Dialect) {
 		for i := range checks {
 			checks[i].Table = "orders"
 		}
-		results, err := db.Check(t.Context(), checks, now)
+		results, err := quality.RunOn(t.Context(), db.Query, dialect, checks, now)
 		if err != nil {
 			t.Fatal(err)
 		}

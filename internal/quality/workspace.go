@@ -12,6 +12,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
@@ -128,7 +129,7 @@ func (w *workspace) create(ctx context.Context, name, query string) (rows int64,
 func (w *workspace) load(ctx context.Context, dir string, table export.Table) error {
 	rows, err := w.create(ctx, table.Item, duck.ReadExport(dir, table))
 	if err == nil && rows != table.Rows {
-		err = Unevaluable(fmt.Sprintf("it holds %s, and the manifest says %d", rowCount(rows), table.Rows))
+		err = Unevaluable(fmt.Sprintf("it holds %s, and the manifest says %d", figure.Counted(rows, "row"), table.Rows))
 	}
 	return err
 }

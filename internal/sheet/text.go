@@ -63,7 +63,8 @@ func (l *lineReader) Read(buffer []byte) (int, error) {
 		plain, after, found := bytes.Cut(rest, []byte{'\r'})
 		l.endings = append(l.endings, make([]ending, bytes.Count(plain, []byte{'\n'}))...)
 		kept += copy(buffer[kept:], plain)
-		if rest = after; !found {
+		rest = after
+		if !found {
 			break
 		}
 		kind := cr

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/quality"
-	"github.com/crawlgate/crawlgate/monitors"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 func theShopExampleLoads(s *site) {
@@ -44,14 +44,14 @@ func failedChecksRollBack(s *site) {
 	s.refuses(checked("2:b", quality.Check{Name: "broken", SQL: "select * from nowhere"}, filled), "broken", "nowhere")
 	s.holds("1:a")
 
-	filled.Severity = monitors.SeverityWarn
-	if got := monitors.Worst(s.loads(checked("3:-", filled)).Results); got != monitors.Warn {
+	filled.Severity = verdict.SeverityWarn
+	if got := verdict.Worst(s.loads(checked("3:-", filled)).Results); got != verdict.Warn {
 		s.Errorf("got %s", got)
 	}
 	s.holds("3:-")
 
 	// A check that cannot be evaluated may have spoilt the transaction, so it must not pass for a load.
-	job := checked("4:d", quality.Check{Name: "broken", SQL: "select cast(note as integer) from notes", Severity: monitors.SeverityWarn})
+	job := checked("4:d", quality.Check{Name: "broken", SQL: "select cast(note as integer) from notes", Severity: verdict.SeverityWarn})
 	s.refuses(job, "broken")
 	s.holds("3:-")
 }
@@ -84,11 +84,11 @@ func checksRunAlone(s *site) {
 	s.exec("CREATE SEQUENCE counter")
 	results, err := Check(s.Context(), s.address, checks, time.UTC)
 	s.must(err)
-	if len(results) != 2 || results[0].Status != monitors.Pass || results[1].Status != monitors.Fail || results[1].Sample == nil {
+	if len(results) != 2 || results[0].Status != verdict.Pass || results[1].Status != verdict.Fail || results[1].Sample == nil {
 		s.Errorf("got %+v", results)
 	}
 	results, err = Check(s.Context(), s.address, []quality.Check{{SQL: "select 1 where nextval('counter') < 0"}}, time.UTC)
-	if err != nil || monitors.Worst(results) != monitors.Fail {
+	if err != nil || verdict.Worst(results) != verdict.Fail {
 		s.Errorf("a check that writes gave %+v, %v", results, err)
 	}
 	s.gives("SELECT nextval('counter')", "1")
@@ -106,7 +106,7 @@ func userSQLIsInThePipelinesZone(s *site) {
 		s.loads(job)
 		s.gives("SELECT DISTINCT d, _date, run_date FROM days, notes, crawlgate_loads", want+":2026-03-09:2026-03-09")
 		results, err := Check(s.Context(), s.address, job.Settings.Checks, job.Zone)
-		if err != nil || monitors.Worst(results) != monitors.Pass {
+		if err != nil || verdict.Worst(results) != verdict.Pass {
 			s.Errorf("got %+v, %v", results, err)
 		}
 	}

@@ -88,7 +88,7 @@ func sameFamily(a, b string) bool {
 
 // narrow reports whether some value of the family does not fit.
 func (s shape) narrow() bool {
-	if s.family == "numeric" && s.scale >= export.DecimalScale && s.size-s.scale >= export.DecimalDigits-export.DecimalScale {
+	if s.family == "numeric" && s.scale >= items.DecimalScale && s.size-s.scale >= items.DecimalDigits {
 		return false
 	}
 	return s.size > 0
@@ -165,7 +165,7 @@ func (t *tableLoad) adapt(ctx context.Context, found *backend.Relation, columns 
 			retyping.subject += fmt.Sprintf(", column %s, from %s to %s", stored.Name, stored.Type, wanted.Type)
 			retyping.next = fmt.Sprintf("Convert the column yourself, then load again: ALTER TABLE %s ALTER COLUMN %s TYPE %s USING CAST(%[2]s AS %[3]s). "+
 				"Drop a view or the like that depends on the column first, and create it anew afterwards.", t.Table, sqltext.Ident(stored.Name), wanted.Type)
-			err = retyping.blame(t.db, t.table.Retype(ctx, columns[i]))
+			err = retyping.blame(t.db, t.db.Retype(ctx, t.Name, columns[i]))
 		default:
 			err = refuse(stored.Type, wanted.Type, "Convert the column with ALTER TABLE, give the field a new name, or load into a new table.",
 				"table %s, column %s: it is %s, but the field now needs %s, and %s keeps the rows that are there", t.Table, stored.Name, stored.Type, wanted.Type, t.Mode)

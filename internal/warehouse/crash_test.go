@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 const childJob = "CRAWLGATE_TEST_JOB"
@@ -24,7 +24,7 @@ func loadAsChild(text string) {
 	if err := json.Unmarshal([]byte(text), &job); err != nil {
 		log.Fatal(err)
 	}
-	if outcome, err := Load(context.Background(), job); err != nil || monitors.Worst(outcome.Results) != monitors.Pass {
+	if outcome, err := Load(context.Background(), job); err != nil || verdict.Worst(outcome.Results) != verdict.Pass {
 		log.Fatal(outcome, err)
 	}
 	os.Exit(0)
@@ -62,7 +62,7 @@ func (l *stalled) start(ctx context.Context) (wait func() error) {
 	var group errgroup.Group
 	group.Go(func() error {
 		outcome, err := Load(ctx, l.Input)
-		if err == nil && monitors.Worst(outcome.Results) != monitors.Pass {
+		if err == nil && verdict.Worst(outcome.Results) != verdict.Pass {
 			l.site.Errorf("refused: %+v", outcome)
 		}
 		return err

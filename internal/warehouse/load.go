@@ -11,9 +11,9 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // Input is one run's export, and where it goes.
@@ -28,7 +28,7 @@ type Input struct {
 	Rollback               bool           // an older run may overwrite a newer one
 	Zone                   *time.Location // of after statements and checks; nil is UTC
 	// Judge, if set, is told of the rows that would be replaced, before any is. A failure refuses the load.
-	Judge func(context.Context, []Replacement) ([]monitors.Result, error) `json:"-"`
+	Judge func(context.Context, []Replacement) ([]verdict.Result, error) `json:"-"`
 	// BeforeCommit, if set, has the last word: its error rolls the load back.
 	BeforeCommit func(context.Context) error `json:"-"`
 }
@@ -37,7 +37,7 @@ type Input struct {
 type Outcome struct {
 	// Results has one for each table and each check. If any failed, nothing was
 	// loaded, and the tables that were not at fault are skipped.
-	Results []monitors.Result
+	Results []verdict.Result
 	// Rows counts, by item, the run's rows in the warehouse. It is nil after a failure.
 	Rows map[string]int64
 	// Unchanged says that the warehouse already held exactly this load.
@@ -71,8 +71,8 @@ func Load(ctx context.Context, input Input) (Outcome, error) {
 }
 
 // Check judges the warehouse as it is now, and cannot write to it. zone is the pipeline's, as in Input.
-func Check(ctx context.Context, address string, checks []quality.Check, zone *time.Location) ([]monitors.Result, error) {
-	var results []monitors.Result
+func Check(ctx context.Context, address string, checks []quality.Check, zone *time.Location) ([]verdict.Result, error) {
+	var results []verdict.Result
 	err := withWarehouse(ctx, address, true, func(db backend.Warehouse) (err error) {
 		if err = db.SetZone(ctx, zone); err == nil {
 			results, err = runChecks(ctx, db, checks, zone)
@@ -82,8 +82,8 @@ func Check(ctx context.Context, address string, checks []quality.Check, zone *ti
 	return results, err
 }
 
-func runChecks(ctx context.Context, db backend.Warehouse, checks []quality.Check, zone *time.Location) ([]monitors.Result, error) {
-	results, err := db.Check(ctx, checks, time.Now().In(cmp.Or(zone, time.UTC)))
+func runChecks(ctx context.Context, db backend.Warehouse, checks []quality.Check, zone *time.Location) ([]verdict.Result, error) {
+	results, err := quality.RunOn(ctx, db.Query, db.Traits().Dialect, checks, time.Now().In(cmp.Or(zone, time.UTC)))
 	return results, cmp.Or(ctx.Err(), err)
 }
 
@@ -108,8 +108,8 @@ type load struct {
 	tables []*tableLoad
 	// clashes holds, by item, why an earlier attempt could not write just the rows that differ.
 	clashes   map[string]error
-	verdicts  []monitors.Result // of Input.Judge
-	checks    []monitors.Result
+	verdicts  []verdict.Result // of Input.Judge
+	checks    []verdict.Result
 	unchanged bool
 }
 
@@ -120,7 +120,7 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return l.confine(ctx, t, t.prepare) }); err != nil {
 		return err
 	}
-	if err := l.judgeReplacements(ctx); err != nil || monitors.Worst(l.verdicts) == monitors.Fail {
+	if err := l.judgeReplacements(ctx); err != nil || verdict.Worst(l.verdicts) == verdict.Fail {
 		return err
 	}
 	if err := l.write(ctx); err != nil {
@@ -130,7 +130,7 @@ func (l *load) run(ctx context.Context, date time.Time) error {
 	if l.checks, err = runChecks(ctx, l.db, l.input.Settings.Checks, l.input.Zone); err != nil {
 		return err
 	}
-	if l.unchanged || monitors.Worst(l.checks) == monitors.Fail {
+	if l.unchanged || verdict.Worst(l.checks) == verdict.Fail {
 		return nil
 	}
 	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return t.writeRecord(ctx) }); err != nil {
@@ -293,7 +293,7 @@ func (l *load) outcome(refused *refusal) Outcome {
 		others = append(others, refused.Result)
 	}
 	var outcome Outcome
-	failed := monitors.Worst(others) == monitors.Fail
+	failed := verdict.Worst(others) == verdict.Fail
 	if !failed {
 		outcome.Rows, outcome.Unchanged = map[string]int64{}, l.unchanged
 	}
@@ -302,13 +302,10 @@ func (l *load) outcome(refused *refusal) Outcome {
 		case !failed:
 			outcome.Results, outcome.Rows[t.Source.Item] = append(outcome.Results, t.result(l.unchanged)), t.Source.Rows
 		case refused == nil || refused.Item != t.Source.Item:
-			outcome.Results = append(outcome.Results, monitors.Result{Stage: stage, Name: t.Table, Item: t.Source.Item,
-				Status: monitors.Skip, Message: t.Table + " was left as it was"})
+			outcome.Results = append(outcome.Results, verdict.Result{Stage: stage, Name: t.Table, Item: t.Source.Item,
+				Status: verdict.Skip, Message: t.Table + " was left as it was"})
 		}
 	}
 	outcome.Results = append(outcome.Results, others...)
 	return outcome
 }
-
-// Job is the former name of Input.
-type Job = Input

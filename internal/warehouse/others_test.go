@@ -7,8 +7,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 func unkeyed(d data) data {
@@ -87,7 +87,7 @@ func replacementsAreJudged(s *site) {
 	expect := func(job Input, want string) {
 		s.Helper()
 		var got string
-		job.Judge = func(_ context.Context, all []Replacement) ([]monitors.Result, error) {
+		job.Judge = func(_ context.Context, all []Replacement) ([]verdict.Result, error) {
 			got = ""
 			for _, r := range all {
 				got += fmt.Sprintf("%d in %s, rollback %t", r.Rows, r, r.Rollback)
@@ -112,8 +112,8 @@ func replacementsAreJudged(s *site) {
 	expect(s.job(Replace, 4, item("notes", "id:int note:int", "1:1")), "5 in notes, rollback false")
 
 	refused := s.job(Replace, 5, notes("2:b"))
-	refused.Judge = func(context.Context, []Replacement) ([]monitors.Result, error) {
-		return []monitors.Result{{Stage: stage, Name: "volume", Status: monitors.Fail, Message: "too few"}}, nil
+	refused.Judge = func(context.Context, []Replacement) ([]verdict.Result, error) {
+		return []verdict.Result{{Stage: stage, Name: "volume", Status: verdict.Fail, Message: "too few"}}, nil
 	}
 	s.refuses(refused, "too few")
 	s.holds("1:1")
@@ -240,7 +240,7 @@ func aBoolIsNeverCastToText(s *site) {
 	s.exec("CREATE FUNCTION no_cast(boolean) RETURNS varchar LANGUAGE plpgsql AS $$BEGIN RAISE 'cannot cast type boolean'; END$$",
 		"UPDATE pg_cast SET castfunc = CAST('no_cast' AS regproc) WHERE castsource = CAST('bool' AS regtype) AND casttarget = CAST('varchar' AS regtype)")
 	job := s.job(Replace, 1, item("notes", "id:int sold:bool", "1:true 2:true"))
-	job.Settings.Checks = []quality.Check{{Table: "notes", Unique: []string{"sold"}, Severity: monitors.SeverityWarn}}
+	job.Settings.Checks = []quality.Check{{Table: "notes", Unique: []string{"sold"}, Severity: verdict.SeverityWarn}}
 	job.Settings.Checks = append(job.Settings.Checks, quality.Check{Table: "notes", Pattern: "sold", Regex: "^true$"}, quality.Check{Table: "notes", NoPII: []string{"sold"}})
 	s.loads(job)
 	s.loads(job)

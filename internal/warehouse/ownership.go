@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 )
 
@@ -58,8 +59,8 @@ func (t *tableLoad) admit(found *backend.Relation, loads history) error {
 	case t.input.Rollback:
 		t.altered("rolled back from %s", rival)
 	default:
-		return refuse(t.record.String(), "no older than "+rival.String(), RollbackAdvice,
-			"table %s holds %s, which is newer than %s", t.Table, rival, &t.record)
+		return refuse(t.record.String(), "no older than "+rival.String(), "",
+			"table %s holds %s, which is newer than %s", t.Table, rival, &t.record).advise(verdict.RollBack)
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 const stage = "load"
@@ -16,13 +16,17 @@ const stage = "load"
 const RollbackAdvice = "To go back to the older data, load again with --rollback."
 
 // refusal is a failed gate, on its way up as an error.
-type refusal struct{ monitors.Result }
+type refusal struct{ verdict.Result }
 
 func (r *refusal) Error() string { return r.Message }
 
 func refuse(observed, expected, next, format string, args ...any) *refusal {
-	return &refusal{monitors.Result{Stage: stage, Status: monitors.Fail,
+	return &refusal{verdict.Result{Stage: stage, Status: verdict.Fail,
 		Observed: observed, Expected: expected, Message: fmt.Sprintf(format, args...), Next: next}}
+}
+
+func (r *refusal) advise(advice verdict.Advice) *refusal {
+	return &refusal{verdict.Advised(r.Result, advice)}
 }
 
 // step is a part of a load, as a result names it.
@@ -39,7 +43,7 @@ func (s step) blame(db backend.Warehouse, err error) error {
 	}
 	refused, ok := errors.AsType[*refusal](err)
 	if changed, isChanged := errors.AsType[*export.ChangedError](err); isChanged {
-		refused = refuse(changed.How, "the bytes that passed the gates", export.WriteAgain, "refused: %v", changed)
+		refused = refuse(changed.How, "the bytes that passed the gates", "", "refused: %v", changed).advise(verdict.ExportAgain)
 	} else if !ok {
 		words, _ := db.Rejection(err)
 		if words == nil {

@@ -16,10 +16,10 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 func TestMain(m *testing.M) {
@@ -205,7 +205,7 @@ func (s *site) loads(job Input) Outcome {
 	s.Helper()
 	outcome, err := Load(s.Context(), job)
 	s.must(err)
-	if monitors.Worst(outcome.Results) == monitors.Fail {
+	if verdict.Worst(outcome.Results) == verdict.Fail {
 		s.Fatalf("refused: %+v", outcome.Results)
 	}
 	for _, table := range job.Manifest.Items {
@@ -223,7 +223,7 @@ func (s *site) refuses(job Input, words ...string) {
 	s.must(err)
 	var said string
 	for _, result := range outcome.Results {
-		if result.Status == monitors.Fail && result.Stage == "load" && result.Name != "" {
+		if result.Status == verdict.Fail && result.Stage == "load" && result.Name != "" {
 			said += strings.Join(append(result.Details, result.Name, result.Message, result.Next), "\n")
 		} else if strings.HasPrefix(result.Message, "loaded") {
 			s.Errorf("a refused load says %q", result.Message)

@@ -10,9 +10,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/crawlgate/crawlgate/export"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // tableLoad takes one item type into its table.
@@ -87,7 +88,7 @@ func (t *tableLoad) prepare(ctx context.Context) error {
 	if err := t.admit(found, loads); err != nil {
 		return err
 	}
-	if err := t.table.AllowChanges(ctx); err != nil {
+	if err := t.db.AllowChanges(ctx, t.Name); err != nil {
 		return err
 	}
 	if t.Mode == Replace { // now, as a new type for a column may empty the table
@@ -111,7 +112,7 @@ func (t *tableLoad) create(ctx context.Context, columns []backend.Column) error 
 	if err := t.table.Create(ctx, columns, "Loaded by crawlgate; see "+backend.RecordTable+"."); err != nil {
 		return err
 	}
-	return t.table.AllowChanges(ctx)
+	return t.db.AllowChanges(ctx, t.Name)
 }
 
 // followModeChange deals with rows that were loaded under another mode or key, or by someone else.
@@ -179,16 +180,12 @@ func (t *tableLoad) writeRecord(ctx context.Context) error {
 	return t.table.Record(ctx, t.record)
 }
 
-func (t *tableLoad) result(unchanged bool) monitors.Result {
-	rows := humanize.Comma(t.Source.Rows)
-	counted := rows + " rows"
-	if t.Source.Rows == 1 {
-		counted = "1 row"
-	}
+func (t *tableLoad) result(unchanged bool) verdict.Result {
+	rows, counted := humanize.Comma(t.Source.Rows), figure.Counted(t.Source.Rows, "row")
 	message := fmt.Sprintf("loaded %s into %s (%s)", counted, t.Table, t.Mode)
 	if unchanged {
 		message = fmt.Sprintf("%s already holds this run's %s; nothing changed", t.Table, counted)
 	}
-	return monitors.Result{Stage: stage, Name: t.Table, Item: t.Source.Item, Status: monitors.Pass,
+	return verdict.Result{Stage: stage, Name: t.Table, Item: t.Source.Item, Status: verdict.Pass,
 		Observed: rows, Expected: rows, Value: new(float64(t.Source.Rows)), Message: message, Details: t.notes}
 }

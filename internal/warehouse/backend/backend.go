@@ -9,7 +9,6 @@ import (
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/quality"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // Use opens the warehouse at an address for work, and afterwards discards what that has not
@@ -31,6 +30,10 @@ type Warehouse interface {
 	SetZone(ctx context.Context, zone *time.Location) error
 	// Table returns the means to carry out a plan, which it reads anew at each call.
 	Table(*Plan) Table
+	// AllowChanges makes sure that the warehouse lets the table's rows be updated and deleted.
+	AllowChanges(ctx context.Context, table Name) error
+	// Retype changes a column whose values are all about to be replaced. It may empty the table.
+	Retype(ctx context.Context, table Name, to Column) error
 	// Run stages the effect of statements, in order.
 	Run(ctx context.Context, statements ...string) error
 	// FireDeferred runs the triggers that would wait for Publish: the table's, or every table's.
@@ -39,8 +42,8 @@ type Warehouse interface {
 	// Inserts are left out: only the user's own trigger can make one elsewhere, as for an audit, and it harms no row.
 	WritesBeside(ctx context.Context, own Name) (map[Name]int64, error)
 
-	// Check judges the warehouse as it would be once published.
-	Check(ctx context.Context, checks []quality.Check, now time.Time) ([]monitors.Result, error)
+	// Query is the quality.Querier of the checks. It sees the warehouse as it would be once published.
+	Query(ctx context.Context, statement string, visit func(row []*string)) (columns []string, err error)
 	// Publish shows readers all that is staged, at once.
 	Publish(ctx context.Context) error
 
@@ -62,13 +65,9 @@ type Table interface {
 	CheckKey(ctx context.Context) error
 
 	Create(ctx context.Context, columns []Column, comment string) error
-	// AllowChanges makes sure that the warehouse lets rows be updated and deleted.
-	AllowChanges(ctx context.Context) error
 	AddColumn(ctx context.Context, column Column) error
 	// SetAside saves the plan's kept columns, if it has not yet, for Stage to put back.
 	SetAside(ctx context.Context) error
-	// Retype changes a column whose values are all about to be replaced. It may empty the table.
-	Retype(ctx context.Context, to Column) error
 	// SetDate gives every row this date.
 	SetDate(ctx context.Context, date time.Time) error
 
@@ -83,6 +82,7 @@ type Table interface {
 
 // Traits are the differences between warehouses that need no code.
 type Traits struct {
+	Dialect          quality.Dialect
 	Catalog          string   // goes before a schema's name, where that could be misread
 	IgnoresCase      bool     // in the names of tables
 	WidthsInBytes    bool     // VARCHAR(n) counts bytes, not characters

@@ -18,7 +18,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // Without a limit, DuckDB fills most of the machine's memory before it uses the disk.
@@ -55,7 +54,7 @@ func Use(ctx context.Context, path string, readOnly bool, work func(backend.Ware
 }
 
 func (d *duckDB) Traits() backend.Traits {
-	return backend.Traits{Catalog: d.catalog, IgnoresCase: true, ListsRewriteRows: true}
+	return backend.Traits{Dialect: quality.DuckDB, Catalog: d.catalog, IgnoresCase: true, ListsRewriteRows: true}
 }
 
 func (d *duckDB) SetZone(ctx context.Context, zone *time.Location) error {
@@ -66,8 +65,8 @@ func (d *duckDB) Table(plan *backend.Plan) backend.Table {
 	return table{sqltx.NewTable(d, plan), d.Conn, plan}
 }
 
-func (d *duckDB) Check(ctx context.Context, checks []quality.Check, now time.Time) ([]monitors.Result, error) {
-	return quality.RunOn(ctx, quality.FromSQL(d.Conn), quality.DuckDB, checks, now)
+func (d *duckDB) Query(ctx context.Context, statement string, visit func([]*string)) ([]string, error) {
+	return quality.FromSQL(d.Conn)(ctx, statement, visit)
 }
 
 // Begin need not wait: whoever has the file open has it alone.

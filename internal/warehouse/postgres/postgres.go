@@ -5,14 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 // loadLock is the advisory lock that every load takes: "crawlgat" in ASCII.
@@ -25,13 +23,9 @@ func Use(ctx context.Context, address string, readOnly bool, work func(backend.W
 	return Server{}.Use(ctx, address, readOnly, func(s Server) error { return work(postgres{s}) })
 }
 
-func (postgres) Traits() backend.Traits { return backend.Traits{} }
+func (postgres) Traits() backend.Traits { return backend.Traits{Dialect: quality.PostgreSQL} }
 
 func (p postgres) Table(plan *backend.Plan) backend.Table { return sqltx.NewTable(p, plan) }
-
-func (p postgres) Check(ctx context.Context, checks []quality.Check, now time.Time) ([]monitors.Result, error) {
-	return quality.RunOn(ctx, p.Query, quality.PostgreSQL, checks, now)
-}
 
 func (p postgres) Begin(ctx context.Context, recordTables []backend.Name) error {
 	// Under a stricter default isolation, the snapshot would date from before the wait.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -20,7 +19,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/warehouse/postgres"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 	"github.com/crawlgate/crawlgate/items"
-	"github.com/crawlgate/crawlgate/monitors"
 )
 
 const (
@@ -64,16 +62,12 @@ func codeOf(failure *pgconn.PgError) string {
 }
 
 func (redshift) Traits() backend.Traits {
-	return backend.Traits{IgnoresCase: true, WidthsInBytes: true, Inexact: true, Commits: []string{"TRUNCATE", "CALL"}}
+	return backend.Traits{Dialect: quality.Redshift, IgnoresCase: true, WidthsInBytes: true, Inexact: true, Commits: []string{"TRUNCATE", "CALL"}}
 }
 
 func (redshift) Exact(value string, _ backend.Column) string { return value }
 
 func (r redshift) Table(plan *backend.Plan) backend.Table { return sqltx.NewTable(r, plan) }
-
-func (r redshift) Check(ctx context.Context, checks []quality.Check, now time.Time) ([]monitors.Result, error) {
-	return quality.RunOn(ctx, r.Query, quality.Redshift, checks, now)
-}
 
 // WritesBeside finds nothing: Redshift enforces no foreign key, and has neither triggers nor inheritance.
 func (redshift) WritesBeside(context.Context, backend.Name) (map[backend.Name]int64, error) {

@@ -19,8 +19,6 @@ type Database interface {
 	HasSchema(ctx context.Context, schema string) (bool, error)
 	// HasTriggers reports whether the table may end up with other values than those written to it.
 	HasTriggers(ctx context.Context, table backend.Name) (bool, error)
-	AllowChanges(ctx context.Context, table backend.Name) error
-	Retype(ctx context.Context, table backend.Name, to backend.Column) error
 	// Insert adds the export's rows, and fails unless the bytes that it read were the exported ones.
 	Insert(ctx context.Context, rows *backend.Plan) error
 	// RowHash is an integer expression that depends on every value in the columns.

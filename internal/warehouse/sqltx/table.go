@@ -62,14 +62,8 @@ func (t *table) Create(ctx context.Context, columns []backend.Column, comment st
 	return t.conn.Run(ctx, "CREATE TABLE "+t.Name.Quoted()+definitions(columns), "COMMENT ON TABLE "+t.Name.Quoted()+" IS "+sqltext.Literal(comment))
 }
 
-func (t *table) AllowChanges(ctx context.Context) error { return t.db.AllowChanges(ctx, t.Name) }
-
 func (t *table) AddColumn(ctx context.Context, column backend.Column) error {
 	return t.conn.Run(ctx, "ALTER TABLE "+t.Name.Quoted()+" ADD COLUMN "+definition(column))
-}
-
-func (t *table) Retype(ctx context.Context, to backend.Column) error {
-	return t.db.Retype(ctx, t.Name, to)
 }
 
 func (t *table) SetDate(ctx context.Context, date time.Time) error {
