@@ -14,9 +14,6 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-// WriteAgain is the Next of a failure that a new export cures.
-const WriteAgain = "Write the files again with `crawlgate export`, then reconcile."
-
 const storeChanged = "The store was changed after the crawl. Find out what else writes to it, then start a new run."
 
 // Reconcile proves that the crawl, the store and every exported file hold the

@@ -79,11 +79,7 @@ func (b builtin) check(r Rule, problems *problem.List) {
 func (b builtin) with(r Rule) judge {
 	r.Min = cmp.Or(r.Min, b.preset.Min)
 	r.Max = cmp.Or(Amount(strings.TrimPrefix(string(r.Change), "-")), r.Max, b.preset.Max)
-	return adjusted(r, b.judge)
-}
-
-func adjusted(r Rule, judge func(Rule, evidence) []Result) judge {
-	return func(e evidence) []Result { return judge(r, e) }
+	return func(e evidence) []Result { return b.judge(r, e) }
 }
 
 func ofPages(judge func(Rule, evidence) Result) func(Rule, evidence) []Result {

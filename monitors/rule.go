@@ -87,7 +87,7 @@ func (r Rule) compile(shape Shape) (judge, error) {
 			problems.Add(nil, "list the finish reasons that pass, such as in: [finished]")
 		}
 		r.checkReasons(&problems)
-		return adjusted(r, finished), problems.Err()
+		return func(e evidence) []Result { return finished(r, e) }, problems.Err()
 	case r.Stat != "":
 		r.checkStat(shape, &problems)
 		return r.judgeStat, problems.Err()

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
@@ -84,9 +85,15 @@ type History struct {
 	LastPassing *Run  // whole
 }
 
-// JSON returns the text of run.json. A number that JSON cannot hold, such as
-// NaN, is left out, so that it does not cost the whole file.
+// JSON returns the text of run.json.
 func (r Run) JSON() ([]byte, error) {
+	var text bytes.Buffer
+	err := r.writeJSON(&text)
+	return text.Bytes(), err
+}
+
+// writeJSON leaves out a number that JSON cannot hold, such as NaN, so that it does not cost the whole file.
+func (r Run) writeJSON(w io.Writer) error {
 	unfit := func(n float64) bool { return math.IsNaN(n) || math.IsInf(n, 0) }
 	r.Format = cmp.Or(r.Format, Format)
 	r.Stats.Numbers = maps.Clone(r.Stats.Numbers)
@@ -97,14 +104,13 @@ func (r Run) JSON() ([]byte, error) {
 			r.Results[i].Value = nil
 		}
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(r); err != nil {
-		return nil, fmt.Errorf("encode run %s: %w", r.Run, err)
+		return fmt.Errorf("encode run %s: %w", r.Run, err)
 	}
-	return text.Bytes(), nil
+	return nil
 }
 
 // Read reads a run.json.

@@ -26,29 +26,21 @@ func Write(dir string, run Run, history History) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("make the run's folder: %w", err)
 	}
-	return errors.Join(
-		replace(dir, JSONFile, func(w io.Writer) error {
-			text, err := run.JSON()
-			if err == nil {
-				_, err = w.Write(text)
-			}
-			return err
-		}),
-		replace(dir, JUnitFile, func(w io.Writer) error { return jenkins.WriteJUnit(w, run.Pipeline, run.Results) }),
-		replace(dir, MetricsFile, func(w io.Writer) error { return writeMetrics(w, run) }),
-		replace(dir, StyleFile, func(w io.Writer) error {
-			_, err := io.WriteString(w, style)
-			return err
-		}),
-		replace(dir, HTMLFile, func(w io.Writer) error { return pageTemplate().Execute(w, newPage(run, history)) }),
-	)
-}
-
-// replace does not sync, as these files derive from the ledger and are written after every stage.
-func replace(dir, name string, render func(io.Writer) error) error {
-	path := filepath.Join(dir, name)
-	if err := atomicfile.Write(path, 0o666, false, render); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+	var errs []error
+	// There is no sync, as these files derive from the ledger and are written after every stage.
+	replace := func(name string, render func(io.Writer) error) {
+		path := filepath.Join(dir, name)
+		if err := atomicfile.Write(path, 0o666, false, render); err != nil {
+			errs = append(errs, fmt.Errorf("write %s: %w", path, err))
+		}
 	}
-	return nil
+	replace(JSONFile, run.writeJSON)
+	replace(JUnitFile, func(w io.Writer) error { return jenkins.WriteJUnit(w, run.Pipeline, run.Results) })
+	replace(MetricsFile, func(w io.Writer) error { return writeMetrics(w, run) })
+	replace(StyleFile, func(w io.Writer) error {
+		_, err := io.WriteString(w, style)
+		return err
+	})
+	replace(HTMLFile, func(w io.Writer) error { return pageTemplate().Execute(w, newPage(run, history)) })
+	return errors.Join(errs...)
 }

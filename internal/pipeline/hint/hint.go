@@ -5,11 +5,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/shell"
 	"github.com/crawlgate/crawlgate/internal/verdict"
-	"github.com/crawlgate/crawlgate/internal/warehouse"
 )
 
 // Pipeline writes commands on a pipeline, as it was given on this command line.
@@ -58,12 +56,12 @@ func (r Run) Accept(reason string) string { return r.Command("accept", "--reason
 // Fill turns the advice of packages that know nothing of this run into commands.
 func (r Run) Fill(results []verdict.Result) []verdict.Result {
 	for i, result := range results {
-		switch {
-		case result.Advice == verdict.TryPage:
+		switch result.Advice {
+		case verdict.TryPage:
 			result.Next = r.Pipeline.Command("try") + " " + shell.Operand(result.Page)
-		case result.Advice == verdict.ExportAgain || result.Next == export.WriteAgain:
+		case verdict.ExportAgain:
 			result.Next = r.Command("export") + " && " + r.GoOn()
-		case result.Advice == verdict.RollBack || result.Next == warehouse.RollbackAdvice:
+		case verdict.RollBack:
 			result.Next = r.Command("load", "--rollback")
 		default:
 			continue
