@@ -108,7 +108,8 @@ func (a *anchor) guessEnd(body []byte, position int) int {
 		if !bytes.HasPrefix(rest, tag) || len(rest) > length && isNameByte(rest[length]) {
 			continue
 		}
-		if depth++; closes {
+		depth++
+		if closes {
 			depth -= 2
 		}
 		if depth == 0 {

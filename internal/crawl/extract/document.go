@@ -66,11 +66,13 @@ func (d *Document) Parse(body []byte, format Format, encoding string) error {
 	decoding, name, certain := charset.DetermineEncoding(body, contentType)
 	if d.isXML && !certain {
 		label := declaredEncoding(body)
-		if decoding, name = charset.Lookup(label); decoding == nil {
+		decoding, name = charset.Lookup(label)
+		if decoding == nil {
 			return fmt.Errorf("the XML declares the unknown encoding %q; set encoding", label)
 		}
 	}
-	if d.encoding = name; name != "utf-8" {
+	d.encoding = name
+	if name != "utf-8" {
 		var err error
 		if body, err = decoding.NewDecoder().Bytes(body); err != nil {
 			return fmt.Errorf("decode %s: %w", name, err)

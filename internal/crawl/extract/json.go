@@ -117,7 +117,8 @@ func (q *Query) jsonRoots(in Node, field items.Raw) (roots []gjson.Result, unrea
 			roots = append(roots, root)
 			continue
 		}
-		if match.Refusal = "cannot be read as JSON: " + err.Error(); len(texts) > 1 {
+		match.Refusal = "cannot be read as JSON: " + err.Error()
+		if len(texts) > 1 {
 			match.Refusal = fmt.Sprintf("cannot be read as JSON: match %d of %d, %v", n+1, len(texts), err)
 		}
 		broken = append(broken, match)

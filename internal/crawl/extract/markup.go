@@ -38,7 +38,8 @@ func (q *Query) hits(in Node, firstOnly bool) []hit {
 			continue
 		}
 		if _, has := Attribute(node, q.Attr); has || q.Attr == "" || q.Index != nil {
-			if hits = append(hits, hit{element: node}); firstOnly {
+			hits = append(hits, hit{element: node})
+			if firstOnly {
 				break
 			}
 		}

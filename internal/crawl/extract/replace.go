@@ -24,7 +24,8 @@ func compileReplacement(source string, regex *regexp.Regexp) (replacement, error
 	done := 0
 	for _, at := range groupReference.FindAllStringIndex(source, -1) {
 		text, reference := source[done:at[0]], source[at[0]:at[1]]
-		if done = at[1]; reference == "$$" {
+		done = at[1]
+		if reference == "$$" {
 			pieces = append(pieces, piece{text + "$", -1})
 			continue
 		}

@@ -153,8 +153,10 @@ func (q *Query) compileCSS() error {
 		css = strings.TrimSuffix(css, match[0])
 		// As in Scrapy, "p ::text" is all the text inside, and "p ::attr(a)" is that of any element inside.
 		inside := match[1] != "" && css != ""
-		if q.ownText = match[2] != "" && !inside; match[3] != "" {
-			if q.Attr = match[3]; inside {
+		q.ownText = match[2] != "" && !inside
+		if match[3] != "" {
+			q.Attr = match[3]
+			if inside {
 				css += " *"
 			}
 		}
@@ -173,7 +175,8 @@ func (q *Query) compileCSS() error {
 		return fmt.Errorf("bad CSS selector %q: %w%s", q.CSS, err, hint)
 	}
 	q.seesTemplates = cssNamesTemplate(css)
-	if q.css, q.cssText = group, css; len(group) == 1 {
+	q.css, q.cssText = group, css
+	if len(group) == 1 {
 		q.css = group[0]
 	}
 	return nil

@@ -68,7 +68,8 @@ func (s *steps) applyRegex(texts items.Raw, all bool, seams ...string) items.Raw
 			case at[2*group] < 0:
 				continue
 			default:
-				if part.Text = match.Text[at[2*group]:at[2*group+1]]; match.Origin == items.FromCommaPage {
+				part.Text = match.Text[at[2*group]:at[2*group+1]]
+				if match.Origin == items.FromCommaPage {
 					part.Origin = match.Origin
 				}
 			}

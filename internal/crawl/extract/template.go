@@ -35,7 +35,8 @@ func (t *templates) show(shown bool) {
 	}
 	t.shown = shown
 	for _, each := range t.all {
-		if each.element.FirstChild, each.element.LastChild = nil, nil; shown {
+		each.element.FirstChild, each.element.LastChild = nil, nil
+		if shown {
 			each.element.FirstChild, each.element.LastChild = each.first, each.last
 		}
 	}

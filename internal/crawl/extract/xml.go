@@ -101,7 +101,8 @@ func buildXMLTree(body []byte) (*html.Node, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if depth++; depth > MaxNesting {
+			depth++
+			if depth > MaxNesting {
 				return nil, fmt.Errorf("the XML nests deeper than %d elements", MaxNesting)
 			}
 			element := &html.Node{Type: html.ElementNode, Data: strings.ToLower(writtenName(token.Name)), Namespace: writtenName(token.Name)}

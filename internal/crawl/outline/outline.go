@@ -128,7 +128,8 @@ func blocksOf(rows, links []*html.Node) map[*html.Node]bool {
 	selected, below := slices.Concat(links, rows), map[*html.Node]int{}
 	for _, element := range selected {
 		for above := range element.Ancestors() {
-			if below[above]++; below[above] > 2 {
+			below[above]++
+			if below[above] > 2 {
 				break
 			}
 		}
@@ -178,7 +179,8 @@ func (s *survey) walk(element *html.Node, own kind, set map[kind]int) {
 			s.row = k
 		}
 		if isRow, isBlock := s.blocks[child]; isRow {
-			if into = s.inside; s.list == 0 && !isRoot(element) {
+			into = s.inside
+			if s.list == 0 && !isRoot(element) {
 				s.list = own
 			}
 		} else if isBlock {

@@ -71,31 +71,31 @@ func (c *Compiler) compileKind(name string, spec Spec, path problem.Path) *Kind 
 	return p
 }
 
-func (p *Kind) planTrimming() {
+func (kind *Kind) planTrimming() {
 	var onPage []*extract.Query
-	for _, link := range p.follows {
+	for _, link := range kind.follows {
 		if !link.perRow() {
 			onPage = append(onPage, link.query)
 		}
 	}
-	if p.paginate != nil && p.paginate.next != nil {
-		onPage = append(onPage, p.paginate.next)
+	if kind.paginate != nil && kind.paginate.next != nil {
+		onPage = append(onPage, kind.paginate.next)
 	}
-	if p.empty != nil {
-		onPage = append(onPage, p.empty)
+	if kind.empty != nil {
+		onPage = append(onPage, kind.empty)
 	}
-	inRows := slices.DeleteFunc(slices.Clone(p.queries), func(query *extract.Query) bool {
-		return query == p.rows || slices.Contains(onPage, query)
+	inRows := slices.DeleteFunc(slices.Clone(kind.queries), func(query *extract.Query) bool {
+		return query == kind.rows || slices.Contains(onPage, query)
 	})
-	p.trimmer = extract.NewTrimmer(p.rows, inRows, onPage)
+	kind.trimmer = extract.NewTrimmer(kind.rows, inRows, onPage)
 }
 
 // slot returns the slot of a field, and makes one if it has none.
-func (p *Kind) slot(name string) int {
-	if _, known := p.slotOf[name]; !known {
-		p.slotOf[name], p.slots = len(p.slots), append(p.slots, name)
+func (kind *Kind) slot(name string) int {
+	if _, known := kind.slotOf[name]; !known {
+		kind.slotOf[name], kind.slots = len(kind.slots), append(kind.slots, name)
 	}
-	return p.slotOf[name]
+	return kind.slotOf[name]
 }
 
 // compile compiles one of the page's selectors, and learns from it how the page is parsed.
@@ -193,27 +193,27 @@ func (c *Compiler) isCarriedTo(name, field string) bool {
 }
 
 // planMembers decides what becomes of each member of a JSON row.
-func (p *Kind) planMembers(spec Spec) {
-	for _, field := range p.selected {
-		p.byName[field.query.Member()] = -1
+func (kind *Kind) planMembers(spec Spec) {
+	for _, field := range kind.selected {
+		kind.byName[field.query.Member()] = -1
 	}
-	for _, link := range p.follows {
-		p.byName[link.query.Member()] = -1
+	for _, link := range kind.follows {
+		kind.byName[link.query.Member()] = -1
 		for _, name := range append(slices.Clone(link.carry), link.query.Field()) {
 			if name != "" {
-				p.slot(name)
+				kind.slot(name)
 			}
 		}
 	}
-	if p.paginate != nil && p.paginate.next != nil {
-		p.byName[p.paginate.next.Member()] = -1
+	if kind.paginate != nil && kind.paginate.next != nil {
+		kind.byName[kind.paginate.next.Member()] = -1
 	}
-	delete(p.byName, "")
-	for slot, name := range p.slots {
+	delete(kind.byName, "")
+	for slot, name := range kind.slots {
 		if _, selected := spec.Fields[name]; selected {
 			slot = -1
 		}
-		p.byName[name] = slot
+		kind.byName[name] = slot
 	}
 }
 

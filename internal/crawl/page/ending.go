@@ -45,8 +45,8 @@ type Ask func(request journal.Request, patient bool) Answer
 
 // IsEnd reports whether a page lies past the end of its pagination, which it may have to ask other pages to prove.
 // The error is a *fetch.Failure, for a page that is a hole.
-func (p *Kind) IsEnd(request journal.Request, own Answer, models *Models, ask Ask) (bool, error) {
-	paginate := p.paginate
+func (kind *Kind) IsEnd(request journal.Request, own Answer, models *Models, ask Ask) (bool, error) {
+	paginate := kind.paginate
 	switch {
 	case paginate == nil || request.Sitemap > 0 || own.Missing && (request.Via != journal.ViaPagination || !paginate.isNumbered()):
 		return false, nil
@@ -55,15 +55,15 @@ func (p *Kind) IsEnd(request journal.Request, own Answer, models *Models, ask As
 	case !own.Missing && own.Found.hasEntries() && !paginate.repeats(request, own.Found):
 		return false, nil
 	}
-	e := ending{kind: p, request: request, doubted: own, answers: map[probe]Answer{}}
+	e := ending{kind: kind, request: request, doubted: own, answers: map[probe]Answer{}}
 	for {
-		e.compareWith(models.of(p.name))
+		e.compareWith(models.of(kind.name))
 		concluded := e.conclude()
 		if concluded.hole != nil {
 			return false, e.failure(concluded.hole)
 		} else if concluded.ask == 0 {
 			if own.Found != nil {
-				p.addVerdict(own.Found, e.models)
+				kind.addVerdict(own.Found, e.models)
 			}
 			return !concluded.goesOn, nil
 		}

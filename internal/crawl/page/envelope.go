@@ -11,19 +11,19 @@ import (
 )
 
 // readEnvelope reads what a JSON reply says beside its rows. It fails a reply without rows that lacks their list, or tells of an error.
-func (e *Reading) readEnvelope(root extract.Node, body []byte) *fetch.Failure {
-	p := e.kind
-	if p.paginate != nil && e.request.Position == 0 && !p.hasCondition() && p.paginate.isFirst(e.request) {
-		e.Total = outline.EnvelopeOf(root.JSON()).Total
+func (reading *Reading) readEnvelope(root extract.Node, body []byte) *fetch.Failure {
+	p := reading.kind
+	if p.paginate != nil && reading.request.Position == 0 && !p.hasCondition() && p.paginate.isFirst(reading.request) {
+		reading.Total = outline.EnvelopeOf(root.JSON()).Total
 	}
 	entries, _ := p.listing()
-	if e.Entries > 0 {
+	if reading.Entries > 0 {
 		if admission := outline.Admission(body, root.JSON()); admission != "" && len(entries) > 0 {
-			e.Doubt = e.reader.Secrets.Hide("the reply has " + admission)
+			reading.Doubt = reading.reader.Secrets.Hide("the reply has " + admission)
 		}
 		return nil
 	}
-	e.Outline = &outline.Outline{Verdict: outline.Unclear}
+	reading.Outline = &outline.Outline{Verdict: outline.Unclear}
 	if len(entries) == 0 || entries[0].Needs() != extract.JSON {
 		return nil
 	}
@@ -32,22 +32,22 @@ func (e *Reading) readEnvelope(root extract.Node, body []byte) *fetch.Failure {
 	contained := list.Contained(root) || list.NullContainer(root) && p.paginate != nil // some servers write an empty list so
 	switch {
 	case len(unselected) > 0 && list.HasCondition():
-		e.Outline.Verdict, e.Sifted = outline.Sifted, true
+		reading.Outline.Verdict, reading.Sifted = outline.Sifted, true
 		for _, entry := range unselected {
-			e.addToDigest(items.Raw{{Text: entry.Raw}})
+			reading.addToDigest(items.Raw{{Text: entry.Raw}})
 		}
 	case len(unselected) > 0:
-		e.Outline.Verdict = outline.Foreign
+		reading.Outline.Verdict = outline.Foreign
 	case p.rows == nil && p.paginate == nil && (!contained || complaint != ""): // it counts as an empty page
 	case !contained:
 		start := items.Excerpt(string(body[:min(len(body), 1024)]))
 		return &fetch.Failure{Reason: "no_container", Retry: true, Err: fmt.Errorf("the reply has no list for %s; it starts with %q", list.JSON, start)}
 	case complaint != "":
 		return &fetch.Failure{Reason: "no_container", Retry: true, Err: fmt.Errorf("the reply has no rows, and has %s", complaint)}
-	case envelope.More != "" && e.Next == nil:
+	case envelope.More != "" && reading.Next == nil:
 		return &fetch.Failure{Reason: "no_rows", Retry: true, Err: fmt.Errorf("the reply has no rows, though its %q is true", envelope.More)}
 	case list.Contained(root) && (envelope.Next == "" || !p.paginate.isNumbered()):
-		e.Outline.Verdict = outline.Stated
+		reading.Outline.Verdict = outline.Stated
 	}
 	return nil
 }

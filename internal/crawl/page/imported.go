@@ -14,8 +14,8 @@ import (
 type ImportedRows struct{ reading Reading }
 
 // Imported returns a reader for the rows of an import, which has this name in place of a URL.
-func (c *Reader) Imported(kind *Kind, name string) *ImportedRows {
-	return &ImportedRows{Reading{reader: c, kind: kind, document: &extract.Document{ShownURL: name, Header: http.Header{}, FetchedAt: time.Now()}}}
+func (reader *Reader) Imported(kind *Kind, name string) *ImportedRows {
+	return &ImportedRows{Reading{reader: reader, kind: kind, document: &extract.Document{ShownURL: name, Header: http.Header{}, FetchedAt: time.Now()}}}
 }
 
 // Read returns one row, which is valid until the next call.
@@ -26,11 +26,11 @@ func (i *ImportedRows) Read(object string) []rows.Found {
 }
 
 // Members returns the names of the members that a JSON row is read for, sorted.
-func (p *Kind) Members() []string { return slices.Sorted(maps.Keys(p.byName)) }
+func (kind *Kind) Members() []string { return slices.Sorted(maps.Keys(kind.byName)) }
 
 // Tolerate keeps a member that nothing reads from breaking the contract.
-func (p *Kind) Tolerate(member string) {
-	if _, read := p.byName[member]; !read {
-		p.byName[member] = -1
+func (kind *Kind) Tolerate(member string) {
+	if _, read := kind.byName[member]; !read {
+		kind.byName[member] = -1
 	}
 }

@@ -29,8 +29,8 @@ type inspection struct {
 	document *extract.Document // nil until it is needed
 }
 
-func (c *Reader) inspection(request journal.Request, address string, snapshot Snapshot) *inspection {
-	return &inspection{reader: c, kind: c.Kinds[request.Page], request: request, address: address, snapshot: snapshot}
+func (reader *Reader) inspection(request journal.Request, address string, snapshot Snapshot) *inspection {
+	return &inspection{reader: reader, kind: reader.Kinds[request.Page], request: request, address: address, snapshot: snapshot}
 }
 
 func (in *inspection) parse() *extract.Document {

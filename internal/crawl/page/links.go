@@ -10,85 +10,85 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-func (e *Reading) baseURL() string {
-	if e.base == "" {
-		e.base = e.document.Base(e.address)
+func (reading *Reading) baseURL() string {
+	if reading.base == "" {
+		reading.base = reading.document.Base(reading.address)
 	}
-	return e.base
+	return reading.base
 }
 
 // resolve returns the URL that a browser asks for when a link on this page is followed.
-func (e *Reading) resolve(href string) (string, error) {
-	if e.document.Tree() != nil {
-		href = weburl.EncodeQuery(href, e.document.Encoding())
+func (reading *Reading) resolve(href string) (string, error) {
+	if reading.document.Tree() != nil {
+		href = weburl.EncodeQuery(href, reading.document.Encoding())
 	}
-	return weburl.Resolve(e.baseURL(), href)
+	return weburl.Resolve(reading.baseURL(), href)
 }
 
 // follow adds the links that a selector finds in a page or row, and reports whether one of them takes the row's item over.
-func (e *Reading) follow(link follow, in extract.Node, slots []items.Raw) bool {
+func (reading *Reading) follow(link follow, in extract.Node, slots []items.Raw) bool {
 	var source items.Raw
 	if name := link.query.Field(); name != "" {
-		source = slots[e.kind.slotOf[name]]
+		source = slots[reading.kind.slotOf[name]]
 	}
 	hrefs, _ := link.query.Find(in, source)
 	var carry map[string]items.Raw
 	if len(link.carry) > 0 && len(hrefs) > 0 {
 		carry = make(map[string]items.Raw, len(link.carry))
 		for i, name := range link.carry {
-			for _, match := range e.finishField(link.kinds[i], slots[e.kind.slotOf[name]]) {
+			for _, match := range reading.finishField(link.kinds[i], slots[reading.kind.slotOf[name]]) {
 				// A copy, or the request would keep the whole page in memory.
 				match.Text = strings.Clone(items.CleanText(match.Text))
 				carry[name] = append(carry[name], match)
 			}
 		}
 	}
-	if e.kind.item == nil {
-		e.Entries += len(hrefs)
-		e.addToDigest(hrefs)
+	if reading.kind.item == nil {
+		reading.Entries += len(hrefs)
+		reading.addToDigest(hrefs)
 	}
-	before := len(e.Links)
+	before := len(reading.Links)
 	for _, href := range hrefs {
-		e.addLink(href.Text, journal.Request{Page: link.page, Carry: carry, Completes: link.completes, Depth: e.request.Depth + 1})
+		reading.addLink(href.Text, journal.Request{Page: link.page, Carry: carry, Completes: link.completes, Depth: reading.request.Depth + 1})
 	}
-	return link.completes && slices.ContainsFunc(e.Links[before:], func(request journal.Request) bool { return e.reader.Refuses(request) == "" })
+	return link.completes && slices.ContainsFunc(reading.Links[before:], func(request journal.Request) bool { return reading.reader.Refuses(request) == "" })
 }
 
 // addLink adds request with href as its URL. A link within the page leads nowhere new.
 // A route, such as #!/shoes, stays on the URL until sortOutRoutes has seen all the page's links.
-func (e *Reading) addLink(href string, request journal.Request) {
+func (reading *Reading) addLink(href string, request journal.Request) {
 	if href = strings.TrimSpace(href); href == "" || href[0] == '#' && weburl.Route(href) == "" {
 		return
 	}
-	address, err := e.resolve(href)
+	address, err := reading.resolve(href)
 	if err != nil {
-		e.Invalid++
+		reading.Invalid++
 		return
 	}
-	if e.reader.Shuns != nil && e.reader.Shuns(address) {
+	if reading.reader.Shuns != nil && reading.reader.Shuns(address) {
 		return
 	}
-	request.URL = e.reader.Secrets.HideInRequest(weburl.NamingNoSecret(weburl.WithoutFragment(address) + weburl.Route(address)))
-	e.Links = append(e.Links, request)
+	request.URL = reading.reader.Secrets.HideInRequest(weburl.NamingNoSecret(weburl.WithoutFragment(address) + weburl.Route(address)))
+	reading.Links = append(reading.Links, request)
 }
 
 // findNext reads the next page's URL or cursor.
-func (e *Reading) findNext(root extract.Node) {
-	p := e.kind.paginate
+func (reading *Reading) findNext(root extract.Node) {
+	p := reading.kind.paginate
 	found, _ := p.next.Find(root, nil)
 	if len(found) == 0 || strings.TrimSpace(found[0].Text) == "" || found[0] == (items.Match{Text: "false", Origin: items.FromJSON}) {
 		return
 	}
 	if p.param != "" {
-		next := p.with(journal.Request{URL: e.request.URL, Method: e.request.Method, Body: e.request.Body}, found[0])
-		next.URL, next.Body = e.reader.Secrets.HideInRequest(e.reader.Secrets.Reveal(next.URL)), e.reader.Secrets.HideInRequest(e.reader.Secrets.Reveal(next.Body))
-		e.Next = &next
+		next := p.with(journal.Request{URL: reading.request.URL, Method: reading.request.Method, Body: reading.request.Body}, found[0])
+		next.URL, next.Body = reading.reader.Secrets.HideInRequest(reading.reader.Secrets.Reveal(next.URL)), reading.reader.Secrets.HideInRequest(reading.reader.Secrets.Reveal(next.Body))
+		reading.Next = &next
 		return
 	}
-	links := len(e.Links)
-	e.addLink(found[0].Text, journal.Request{})
-	if len(e.Links) > links {
-		e.Next, e.Links = new(e.Links[links]), e.Links[:links]
+	links := len(reading.Links)
+	reading.addLink(found[0].Text, journal.Request{})
+	if len(reading.Links) > links {
+		reading.Next, reading.Links = new(reading.Links[links]), reading.Links[:links]
 	}
 }
 

@@ -36,7 +36,7 @@ type Reader struct {
 }
 
 // KindNames returns the kinds of page, sorted.
-func (c *Reader) KindNames() []string { return slices.Sorted(maps.Keys(c.Kinds)) }
+func (reader *Reader) KindNames() []string { return slices.Sorted(maps.Keys(reader.Kinds)) }
 
 // Snapshot is a fetched page: enough to extract from it again without the site.
 type Snapshot struct {
@@ -81,17 +81,17 @@ type Yield struct {
 func (y *Yield) hasEntries() bool { return y.Entries > 0 || y.Sifted }
 
 // Read returns what a page that was fetched from address yields, in the light of the others of its kind. The error is a *fetch.Failure.
-func (c *Reader) Read(request journal.Request, address string, snapshot Snapshot, models *Models) (*Yield, error) {
-	found, err := c.extract(request, address, snapshot)
+func (reader *Reader) Read(request journal.Request, address string, snapshot Snapshot, models *Models) (*Yield, error) {
+	found, err := reader.extract(request, address, snapshot)
 	if err == nil && request.Sitemap == 0 {
-		err = c.inspection(request, address, snapshot).addTo(found, models)
+		err = reader.inspection(request, address, snapshot).addTo(found, models)
 	}
 	return found, err
 }
 
-func (c *Reader) extract(request journal.Request, address string, snapshot Snapshot) (*Yield, error) {
-	e := &Reading{reader: c, kind: c.Kinds[request.Page], request: request, address: address, Snapshot: snapshot}
-	e.document = &extract.Document{ShownURL: c.Secrets.HideInDataURL(weburl.WithoutSession(address)), Header: snapshot.Header, FetchedAt: snapshot.FetchedAt, Trimmer: e.kind.trimmer}
+func (reader *Reader) extract(request journal.Request, address string, snapshot Snapshot) (*Yield, error) {
+	e := &Reading{reader: reader, kind: reader.Kinds[request.Page], request: request, address: address, Snapshot: snapshot}
+	e.document = &extract.Document{ShownURL: reader.Secrets.HideInDataURL(weburl.WithoutSession(address)), Header: snapshot.Header, FetchedAt: snapshot.FetchedAt, Trimmer: e.kind.trimmer}
 	if snapshot.Status == http.StatusNoContent {
 		e.Outline = &outline.Outline{Verdict: outline.Unclear}
 		if request.Via == journal.ViaPagination || e.kind.format == extract.JSON && e.kind.rows != nil {
@@ -131,8 +131,8 @@ func Guard(work func() error) (err error) {
 }
 
 // Identify puts a paginated page's first number into a request, and gives it its ID.
-func (c *Reader) Identify(request journal.Request) journal.Request {
-	if p := c.Kinds[request.Page].paginate; p != nil && request.Sitemap == 0 {
+func (reader *Reader) Identify(request journal.Request) journal.Request {
+	if p := reader.Kinds[request.Page].paginate; p != nil && request.Sitemap == 0 {
 		request = p.first(request)
 	}
 	request.ID = request.Identity()
@@ -140,22 +140,22 @@ func (c *Reader) Identify(request journal.Request) journal.Request {
 }
 
 // Refuses returns the stat under which a link is filtered, or "".
-func (c *Reader) Refuses(link journal.Request) string {
+func (reader *Reader) Refuses(link journal.Request) string {
 	switch {
 	case len(link.URL) > weburl.MaxLength:
 		return stat.LinksTooLong
-	case !c.Scope.Contains(c.Secrets.Reveal(link.URL)):
+	case !reader.Scope.Contains(reader.Secrets.Reveal(link.URL)):
 		return stat.LinksOffsite
-	case c.MaxDepth != nil && link.Depth > *c.MaxDepth:
+	case reader.MaxDepth != nil && link.Depth > *reader.MaxDepth:
 		return stat.LinksTooDeep
 	}
 	return ""
 }
 
 // ForKeeping leaves out the headers that no selector reads, such as cookies.
-func (c *Reader) ForKeeping(snapshot Snapshot) Snapshot {
+func (reader *Reader) ForKeeping(snapshot Snapshot) Snapshot {
 	names, kept := []string{"Content-Type", "Link"}, http.Header{}
-	for _, query := range c.Kinds[snapshot.Page].queries {
+	for _, query := range reader.Kinds[snapshot.Page].queries {
 		names = append(names, query.Header)
 	}
 	for _, name := range names {

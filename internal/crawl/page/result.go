@@ -52,8 +52,8 @@ type Visit struct {
 }
 
 // CountFailure ends a page that yielded nothing. If it would have led to many more, that is counted too.
-func (c *Reader) CountFailure(request journal.Request, failure *fetch.Failure, r *Result) {
-	p, reason, detail := c.Kinds[request.Page], failure.Reason, c.Secrets.Hide(failure.Error())
+func (reader *Reader) CountFailure(request journal.Request, failure *fetch.Failure, r *Result) {
+	p, reason, detail := reader.Kinds[request.Page], failure.Reason, reader.Secrets.Hide(failure.Error())
 	isOwed, isLost := request.Owed > 0, false
 	switch {
 	case failure.IsMissing():
@@ -90,8 +90,8 @@ func (c *Reader) CountFailure(request journal.Request, failure *fetch.Failure, r
 }
 
 // CountVisit turns a yield into items, rejects and requests. Its error ends the crawl.
-func (c *Reader) CountVisit(ctx context.Context, v Visit, models *Models, loaded journal.Memory, r *Result) error {
-	request, found, p := v.Request, v.Found, c.Kinds[v.Request.Page]
+func (reader *Reader) CountVisit(ctx context.Context, v Visit, models *Models, loaded journal.Memory, r *Result) error {
+	request, found, p := v.Request, v.Found, reader.Kinds[v.Request.Page]
 	if found == nil { // the end is a missing page
 		r.Count(stat.Missing)
 		p.countEnd(request, &Yield{}, "missing", r)
@@ -99,12 +99,12 @@ func (c *Reader) CountVisit(ctx context.Context, v Visit, models *Models, loaded
 		return nil
 	}
 	if request.Owed > 0 && !found.hasEntries() && found.Verdict != outline.Stated {
-		c.CountFailure(request, &fetch.Failure{Err: errors.New("the page gave nothing")}, r)
+		reader.CountFailure(request, &fetch.Failure{Err: errors.New("the page gave nothing")}, r)
 		return nil
 	}
 	// A page that yields nothing stays its own: a ban that sends every URL to one captcha must count, and be retried, for each.
 	if v.Last.Hops > 0 && found.Entries > 0 && !v.IsEnd {
-		c.countAsTarget(v, r)
+		reader.countAsTarget(v, r)
 	}
 	if request.Owed > 0 { // what it carries may be out of date
 		r.Series = math.MaxUint64
@@ -115,24 +115,24 @@ func (c *Reader) CountVisit(ctx context.Context, v Visit, models *Models, loaded
 	}
 	if v.IsEnd && request.Via == journal.ViaPagination {
 		p.countEnd(request, found, found.manner(), r)
-	} else if err := c.addYield(ctx, request, found, models, loaded, r); err != nil {
+	} else if err := reader.addYield(ctx, request, found, models, loaded, r); err != nil {
 		return err
 	}
 	r.noteDoubt(found.Doubt)
 	if p.paginate != nil && request.Sitemap == 0 && r.Stats[stat.PaginateKnown] == 0 {
 		ends := !slices.ContainsFunc(r.Links, func(link journal.Request) bool { return link.Via == journal.ViaPagination })
-		r.noteDoubt(c.Secrets.Hide(p.paginate.doubt(request, found, v.Last.URL, ends)))
+		r.noteDoubt(reader.Secrets.Hide(p.paginate.doubt(request, found, v.Last.URL, ends)))
 	}
 	if v.Snapshot != nil && found.Poor && len(r.Rejects) > 0 && r.Outline == nil {
-		r.Outline, r.Again = c.inspection(request, v.Last.URL, *v.Snapshot).outline(false).Encode(), true
+		r.Outline, r.Again = reader.inspection(request, v.Last.URL, *v.Snapshot).outline(false).Encode(), true
 	}
 	return nil
 }
 
 // countAsTarget makes a redirected page count as its last URL, so that two URLs that lead to it store it once.
-func (c *Reader) countAsTarget(v Visit, r *Result) {
+func (reader *Reader) countAsTarget(v Visit, r *Result) {
 	target := v.Request
-	target.URL, target.Body, target.Cached, target.Parent = c.Secrets.HideInRequest(v.Last.URL), c.Secrets.HideInRequest(v.Last.Body), nil, v.Request.ID
+	target.URL, target.Body, target.Cached, target.Parent = reader.Secrets.HideInRequest(v.Last.URL), reader.Secrets.HideInRequest(v.Last.Body), nil, v.Request.ID
 	target.Method = strings.TrimPrefix(v.Last.Method, http.MethodGet)
 	target.ID = target.Identity()
 	// The answer to a form depends on the form, wherever it is shown.
@@ -142,15 +142,15 @@ func (c *Reader) countAsTarget(v Visit, r *Result) {
 	}
 	r.Target, r.Unclaimed = &target, new(r.Clone())
 	r.ID, r.URL = target.ID, target.URL
-	if c.Kinds[target.Page].paginate == nil {
+	if reader.Kinds[target.Page].paginate == nil {
 		r.Series = target.SeriesID()
 	}
 	r.Unclaimed.Count(stat.Filtered)
 	r.Unclaimed.Note(stat.Of(stat.FilteredReason, "redirect_repeat"), "it redirects to "+target.URL+", which is fetched already")
 }
 
-func (c *Reader) addYield(ctx context.Context, request journal.Request, found *Yield, models *Models, loaded journal.Memory, r *Result) error {
-	p := c.Kinds[request.Page]
+func (reader *Reader) addYield(ctx context.Context, request journal.Request, found *Yield, models *Models, loaded journal.Memory, r *Result) error {
+	p := reader.Kinds[request.Page]
 	// The selectors of a detail page may all be optional, so only what is plainly no such page costs the row.
 	if o := found.Outline; request.Completes && found.Entries == 0 && o != nil && (o.Blank || o.Refusal(models.of(p.name)) != "") {
 		found.Rows = nil
@@ -162,10 +162,10 @@ func (c *Reader) addYield(ctx context.Context, request journal.Request, found *Y
 	if mayBeKnown {
 		before.Record = r.Clone()
 	}
-	if err := r.Validate(found.Rows, 0, c.Types, c.Secrets); err != nil {
+	if err := r.Validate(found.Rows, 0, reader.Types, reader.Secrets); err != nil {
 		return err
 	}
-	c.admitLinks(request, found, r)
+	reader.admitLinks(request, found, r)
 	if mayBeKnown {
 		if known, err := r.isKnown(ctx, loaded); known || err != nil {
 			*r = before
@@ -181,7 +181,7 @@ func (c *Reader) addYield(ctx context.Context, request journal.Request, found *Y
 		p.countEmpty(request, found, r)
 	}
 	if request.Sitemap == 0 && p.paginate != nil {
-		c.addNextPage(request, found, r)
+		reader.addNextPage(request, found, r)
 	}
 	return nil
 }
@@ -223,39 +223,39 @@ func (y *Yield) manner() string {
 	return "silent"
 }
 
-func (p *Kind) countEnd(request journal.Request, found *Yield, manner string, r *Result) {
+func (kind *Kind) countEnd(request journal.Request, found *Yield, manner string, r *Result) {
 	r.Again = true
 	r.Count(stat.Of(stat.PaginateEnd, manner))
 	if !found.hasEntries() {
 		return
 	}
 	r.Count(stat.PaginateRepeated)
-	if request.Position == 1 && p.paginate.isNumbered() {
-		r.Note(stat.PaginateStuck, fmt.Sprintf("is the site's parameter really %q?", p.paginate.param))
+	if request.Position == 1 && kind.paginate.isNumbered() {
+		r.Note(stat.PaginateStuck, fmt.Sprintf("is the site's parameter really %q?", kind.paginate.param))
 	}
 }
 
 // countEmpty counts what is plain at once. The rest waits for the end of the crawl, when the page can be compared with others.
-func (p *Kind) countEmpty(request journal.Request, found *Yield, r *Result) {
+func (kind *Kind) countEmpty(request journal.Request, found *Yield, r *Result) {
 	r.Again = true
 	switch {
 	case request.Via == journal.ViaPagination || found.Entries > 0:
 	case found.Sifted || found.Outline != nil && found.Outline.Verdict == outline.Stated:
-		p.countCleanZero(r)
+		kind.countCleanZero(r)
 	default:
 		r.Count(stat.Empty)
-		r.Count(stat.Of(stat.Empty, p.name))
+		r.Count(stat.Of(stat.Empty, kind.name))
 	}
 }
 
-func (p *Kind) countCleanZero(r *Result) {
-	for _, item := range p.LeadsTo {
+func (kind *Kind) countCleanZero(r *Result) {
+	for _, item := range kind.LeadsTo {
 		r.Count(stat.Of(stat.CleanZero, item))
 	}
 }
 
 // admitLinks keeps the links that are in scope and within the limits.
-func (c *Reader) admitLinks(from journal.Request, found *Yield, r *Result) {
+func (reader *Reader) admitLinks(from journal.Request, found *Yield, r *Result) {
 	if found.Invalid > 0 {
 		r.Stats[stat.LinksInvalid] += found.Invalid
 	}
@@ -265,10 +265,10 @@ func (c *Reader) admitLinks(from journal.Request, found *Yield, r *Result) {
 		if from.Sitemap == 0 {
 			link.Depth++
 		}
-		if refusal := c.Refuses(link); refusal != "" {
+		if refusal := reader.Refuses(link); refusal != "" {
 			r.Count(refusal)
 		} else {
-			r.Links = append(r.Links, c.Identify(link))
+			r.Links = append(r.Links, reader.Identify(link))
 		}
 	}
 	if len(r.Links) > 0 {
@@ -276,20 +276,20 @@ func (c *Reader) admitLinks(from journal.Request, found *Yield, r *Result) {
 	}
 }
 
-func (c *Reader) addNextPage(request journal.Request, found *Yield, r *Result) {
-	next, cut := c.Kinds[request.Page].paginate.nextPage(request, found)
+func (reader *Reader) addNextPage(request journal.Request, found *Yield, r *Result) {
+	next, cut := reader.Kinds[request.Page].paginate.nextPage(request, found)
 	if cut != "" {
 		r.Note(stat.PaginateLost, cut)
 	}
 	if next == nil {
 		return
 	}
-	if refusal := c.Refuses(*next); refusal != "" {
+	if refusal := reader.Refuses(*next); refusal != "" {
 		r.Count(refusal)
 		r.Note(stat.PaginateLost, "the next page is out of scope or its URL is too long: "+prose.Clip(200, next.URL))
 		return
 	}
 	next.Parent = r.ID
 	r.Count(stat.LinksOffered)
-	r.Links = append(r.Links, c.Identify(*next))
+	r.Links = append(r.Links, reader.Identify(*next))
 }

@@ -12,10 +12,10 @@ import (
 // JudgedRecords visits a run's Records, in no order. A page that gave nothing is first compared with the others
 // of its kind, and its stats follow the verdict. silence says why a page gave nothing, unless the site has said that there is nothing.
 // It returns the pages with which it has compared.
-func (c *Reader) JudgedRecords(ctx context.Context, run journal.Done, visit func(record journal.Record, silence string)) (*Models, error) {
+func (reader *Reader) JudgedRecords(ctx context.Context, run journal.Done, visit func(record journal.Record, silence string)) (*Models, error) {
 	known := &Models{}
 	waits := func(record journal.Record) bool {
-		return c.Kinds[record.Page] != nil && record.Again && (record.Outline != nil || record.Stats[stat.Missing] > 0)
+		return reader.Kinds[record.Page] != nil && record.Again && (record.Outline != nil || record.Stats[stat.Missing] > 0)
 	}
 	waiting := false
 	err := run.Records(ctx, func(record journal.Record) error {
@@ -37,7 +37,7 @@ func (c *Reader) JudgedRecords(ctx context.Context, run journal.Done, visit func
 	return known, run.Records(ctx, func(record journal.Record) error {
 		if waits(record) {
 			record = record.Clone()
-			silence := c.Kinds[record.Page].judgeRecord(&record, known.of(record.Page))
+			silence := reader.Kinds[record.Page].judgeRecord(&record, known.of(record.Page))
 			visit(record, silence)
 		}
 		return nil
@@ -55,28 +55,28 @@ func notedSilence(record journal.Record) string {
 }
 
 // judgeRecord corrects the stats of a page that is missing or gave nothing, and returns its silence.
-func (p *Kind) judgeRecord(record *journal.Record, models []*outline.Outline) (silence string) {
+func (kind *Kind) judgeRecord(record *journal.Record, models []*outline.Outline) (silence string) {
 	if record.Outline == nil {
-		if p.isList(models) { // a missing item has been removed, but a missing list says nothing of its items
-			return record.Notes[stat.Of(stat.Unreached, p.name)]
+		if kind.isList(models) { // a missing item has been removed, but a missing list says nothing of its items
+			return record.Notes[stat.Of(stat.Unreached, kind.name)]
 		}
 		return ""
 	}
 	own := outline.Decode(record.Outline)
-	verdict, why := p.judge(own, models)
+	verdict, why := kind.judge(own, models)
 	if own.Rows > 0 {
 		if !own.Open || !outline.AnyClosed(models) {
 			return notedSilence(*record)
 		}
 		verdict, why = outline.Foreign, cutOff.Error()
 	}
-	inPager := record.Stats[stat.Followed] > 0 && outline.PageNumber(record.URL) > 1 && p.isList(models)
+	inPager := record.Stats[stat.Followed] > 0 && outline.PageNumber(record.URL) > 1 && kind.isList(models)
 	isEmpty := record.Stats[stat.Empty] > 0 && record.Stats[stat.Scraped]+record.Stats[stat.Repeats] == 0
 	switch {
 	case verdict == outline.Stated || verdict == outline.Sifted:
-		if p.isList(models) {
+		if kind.isList(models) {
 			delete(record.Stats, stat.Empty)
-			delete(record.Stats, stat.Of(stat.Empty, p.name))
+			delete(record.Stats, stat.Of(stat.Empty, kind.name))
 		}
 		return notedSilence(*record)
 	case verdict == outline.Foreign:
@@ -84,19 +84,19 @@ func (p *Kind) judgeRecord(record *journal.Record, models []*outline.Outline) (s
 		return notedSilence(*record)
 	case inPager:
 		why = "a pager links to it, and it has no rows"
-	case p.isList(models) || record.Stats[stat.LinksOffered] > 0:
+	case kind.isList(models) || record.Stats[stat.LinksOffered] > 0:
 		return "it has no rows, and does not say so"
 	default:
 		why = "no selector matches on it"
 	}
-	record.Note(stat.Of(stat.Unreadable, p.name), why)
-	if record.Stats[stat.Empty] == 0 && p.paginate == nil {
+	record.Note(stat.Of(stat.Unreadable, kind.name), why)
+	if record.Stats[stat.Empty] == 0 && kind.paginate == nil {
 		record.Count(stat.Empty)
-		record.Count(stat.Of(stat.Empty, p.name))
+		record.Count(stat.Of(stat.Empty, kind.name))
 	}
-	if p.paginate != nil || inPager {
+	if kind.paginate != nil || inPager {
 		record.Count(stat.PaginateBroken)
-		record.Count(stat.Of(stat.PaginateBroken, p.name))
+		record.Count(stat.Of(stat.PaginateBroken, kind.name))
 	}
 	return why
 }

@@ -16,20 +16,20 @@ import (
 )
 
 // readSitemap reads a sitemap, a sitemap index, a list of URLs, or the Sitemap lines of a robots.txt.
-func (e *Reading) readSitemap(body []byte) *fetch.Failure {
+func (reading *Reading) readSitemap(body []byte) *fetch.Failure {
 	body = bytes.TrimLeft(body, "\ufeff \t\r\n")
 	var err error
 	switch {
-	case strings.HasSuffix(e.address, "/robots.txt"):
+	case strings.HasSuffix(reading.address, "/robots.txt"):
 		for _, address := range robots.Parse(body, "").Sitemaps {
-			e.addListed(address, true)
+			reading.addListed(address, true)
 		}
 	case bytes.HasPrefix(body, []byte("http")):
 		for line := range strings.Lines(string(body)) {
-			e.addListed(line, false)
+			reading.addListed(line, false)
 		}
 	default:
-		err = e.readSitemapXML(body)
+		err = reading.readSitemapXML(body)
 	}
 	if err != nil {
 		return &fetch.Failure{Reason: "bad_sitemap", Err: err}
@@ -37,7 +37,7 @@ func (e *Reading) readSitemap(body []byte) *fetch.Failure {
 	return nil
 }
 
-func (e *Reading) readSitemapXML(body []byte) error {
+func (reading *Reading) readSitemapXML(body []byte) error {
 	decoder := xml.NewDecoder(bytes.NewReader(body))
 	decoder.Strict, decoder.CharsetReader = false, charset.NewReaderLabel
 	for root := ""; ; {
@@ -62,17 +62,18 @@ func (e *Reading) readSitemapXML(body []byte) error {
 				return fmt.Errorf("broken sitemap: %w", err)
 			}
 			for _, address := range entry.Locations {
-				e.addListed(address, root == "sitemapindex")
+				reading.addListed(address, root == "sitemapindex")
 			}
 		}
 	}
 }
 
-func (e *Reading) addListed(address string, isSitemap bool) {
-	if address = strings.TrimSpace(address); isSitemap {
-		e.addLink(address, journal.Request{Page: e.request.Page, Sitemap: e.request.Sitemap})
-	} else if e.reader.SitemapFilters[e.request.Sitemap-1].MatchString(address) {
-		e.addLink(address, journal.Request{Page: e.request.Page})
+func (reading *Reading) addListed(address string, isSitemap bool) {
+	address = strings.TrimSpace(address)
+	if isSitemap {
+		reading.addLink(address, journal.Request{Page: reading.request.Page, Sitemap: reading.request.Sitemap})
+	} else if reading.reader.SitemapFilters[reading.request.Sitemap-1].MatchString(address) {
+		reading.addLink(address, journal.Request{Page: reading.request.Page})
 	}
-	e.Entries++
+	reading.Entries++
 }

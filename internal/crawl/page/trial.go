@@ -46,17 +46,17 @@ type TrialLink struct {
 // Try extracts from a page and validates its items, and stores nothing. If the
 // snapshot names no kind of page, the kind that fits it best is taken.
 // It also returns the snapshot as it should be kept.
-func (c *Reader) Try(snapshot Snapshot) (Trial, Snapshot, error) {
-	names := c.KindNames()
+func (reader *Reader) Try(snapshot Snapshot) (Trial, Snapshot, error) {
+	names := reader.KindNames()
 	if snapshot.Page != "" {
-		if c.Kinds[snapshot.Page] == nil {
+		if reader.Kinds[snapshot.Page] == nil {
 			return Trial{}, snapshot, fmt.Errorf("unknown page %q%s", snapshot.Page, problem.Suggest(snapshot.Page, names))
 		}
 		names = []string{snapshot.Page}
 	}
 	best, err := Trial{}, errors.New("the pipeline has no pages")
 	for _, snapshot.Page = range names {
-		trial, trialErr := c.tryAs(snapshot)
+		trial, trialErr := reader.tryAs(snapshot)
 		if trialErr == nil && (err != nil || trial.fit() > best.fit()) {
 			best, err = trial, nil
 		} else if err != nil {
@@ -67,7 +67,7 @@ func (c *Reader) Try(snapshot Snapshot) (Trial, Snapshot, error) {
 		return Trial{}, snapshot, err
 	}
 	snapshot.Page = best.Page
-	return best, c.ForKeeping(snapshot), nil
+	return best, reader.ForKeeping(snapshot), nil
 }
 
 // fit scores a trial: fields that matched count for much more than links.
@@ -83,22 +83,22 @@ func (t Trial) fit() int {
 	return score
 }
 
-func (c *Reader) tryAs(snapshot Snapshot) (Trial, error) {
-	request := c.Identify(journal.Request{URL: snapshot.URL, Page: snapshot.Page, Carry: snapshot.Carry})
-	address, err := weburl.ParseWritten(c.Secrets.Reveal(snapshot.URL))
+func (reader *Reader) tryAs(snapshot Snapshot) (Trial, error) {
+	request := reader.Identify(journal.Request{URL: snapshot.URL, Page: snapshot.Page, Carry: snapshot.Carry})
+	address, err := weburl.ParseWritten(reader.Secrets.Reveal(snapshot.URL))
 	if err != nil {
 		return Trial{}, err
 	}
-	if target := fetch.RefreshTarget(address, snapshot.Header, snapshot.Body, c.Encoding); target != "" {
-		return Trial{}, fmt.Errorf("it only redirects to %s", c.Secrets.Hide(target))
+	if target := fetch.RefreshTarget(address, snapshot.Header, snapshot.Body, reader.Encoding); target != "" {
+		return Trial{}, fmt.Errorf("it only redirects to %s", reader.Secrets.Hide(target))
 	}
-	found, err := c.extract(request, address, snapshot)
+	found, err := reader.extract(request, address, snapshot)
 	if err != nil {
 		return Trial{}, err
 	}
 	trial := Trial{URL: snapshot.URL, Page: snapshot.Page, Items: []TrialItem{}, Links: []TrialLink{}}
 	for _, row := range found.Rows {
-		t := c.Types[row.Item]
+		t := reader.Types[row.Item]
 		values, failures := t.Validator.Row(row.Fields)
 		item := TrialItem{Item: row.Item, Errors: failures}
 		for i, field := range t.Fields {
@@ -114,13 +114,13 @@ func (c *Reader) tryAs(snapshot Snapshot) (Trial, error) {
 		trial.Items = append(trial.Items, item)
 	}
 	for _, link := range found.Links {
-		if listed := (TrialLink{URL: link.URL, Page: link.Page, Filtered: c.Refuses(link)}); !slices.Contains(trial.Links, listed) {
+		if listed := (TrialLink{URL: link.URL, Page: link.Page, Filtered: reader.Refuses(link)}); !slices.Contains(trial.Links, listed) {
 			trial.Links = append(trial.Links, listed)
 		}
 	}
-	if c.Kinds[snapshot.Page].paginate != nil {
+	if reader.Kinds[snapshot.Page].paginate != nil {
 		next := NewResult(request)
-		c.addNextPage(request, found, next)
+		reader.addNextPage(request, found, next)
 		for _, link := range next.Links {
 			trial.Links = append(trial.Links, TrialLink{URL: link.URL, Page: link.Page, Next: true})
 		}

@@ -22,8 +22,8 @@ const (
 	conflictPage = "/conflict"
 )
 
-func (r *Batch) appendOrder(text []byte, row int) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(text, r.Series), uint32(r.Position)), uint32(row))
+func (batch *Batch) appendOrder(text []byte, row int) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(text, batch.Series), uint32(batch.Position)), uint32(row))
 }
 
 // differences returns the positions of the fields in which two items differ, apart from the time of their fetch.

@@ -56,37 +56,37 @@ type Pending struct {
 
 // Validate turns rows, the first of which has this position on its page, into items and rejects. secrets may be nil.
 // An error is a broken contract, which ends the crawl.
-func (r *Batch) Validate(rows []Found, position int, types Types, secrets *secret.Set) error {
+func (batch *Batch) Validate(rows []Found, position int, types Types, secrets *secret.Set) error {
 	var id []byte
-	r.Items = slices.Grow(r.Items, len(rows))
+	batch.Items = slices.Grow(batch.Items, len(rows))
 	for n, found := range rows {
 		t := types[found.Item]
 		row, failures := t.Validator.Row(found.Fields)
-		extra, breaches, err := t.applyContract(found.Extra, r)
+		extra, breaches, err := t.applyContract(found.Extra, batch)
 		if err != nil {
-			return &journal.Halt{Reason: stat.BadInput, Message: fmt.Sprintf("%v (at %s)", err, r.URL)}
+			return &journal.Halt{Reason: stat.BadInput, Message: fmt.Sprintf("%v (at %s)", err, batch.URL)}
 		}
 		if found.Total {
 			failures = []items.FieldError{{Field: t.Fields[0].Name, Rule: ruleTotal, Message: "is in a last row that looks like a total; remove that row"}}
 		}
-		t.countMarks(found.Fields, r)
+		t.countMarks(found.Fields, batch)
 		failures = append(failures, breaches...)
 		if len(failures) > 0 {
-			t.drop(found.Fields, failures, r)
+			t.drop(found.Fields, failures, batch)
 			if len(t.Key) > 0 && !slices.ContainsFunc(t.Key, func(name string) bool { return row[t.Index(name)].IsBlank() }) {
-				r.Invalid = append(r.Invalid, t.Name+"/"+string(t.appendID(id[:0], row)))
+				batch.Invalid = append(batch.Invalid, t.Name+"/"+string(t.appendID(id[:0], row)))
 			}
 			continue
 		}
 		if found.Blank {
 			continue // the page counts as empty
 		}
-		item := Pending{Item: journal.Item{Page: r.ID, URL: r.URL, Row: row, Extra: extra}, Type: t}
+		item := Pending{Item: journal.Item{Page: batch.ID, URL: batch.URL, Row: row, Extra: extra}, Type: t}
 		if len(t.Key) == 0 {
-			id = fmt.Appendf(id[:0], "%s%08x", r.ID, position+n)
+			id = fmt.Appendf(id[:0], "%s%08x", batch.ID, position+n)
 			item.ID = string(id)
 		} else {
-			id = r.appendOrder(t.appendID(id[:0], row), position+n)
+			id = batch.appendOrder(t.appendID(id[:0], row), position+n)
 			both := string(id) // one allocation serves both
 			item.ID, item.Order = both[:len(both)-orderSize], both[len(both)-orderSize:]
 		}
@@ -96,10 +96,10 @@ func (r *Batch) Validate(rows []Found, position int, types Types, secrets *secre
 			}
 		}
 		if secrets != nil {
-			t.countHidden(secrets, found.Fields, r)
+			t.countHidden(secrets, found.Fields, batch)
 		}
-		r.Items = append(r.Items, item)
-		r.Weight += rowWeight(row)
+		batch.Items = append(batch.Items, item)
+		batch.Weight += rowWeight(row)
 	}
 	return nil
 }
@@ -202,11 +202,11 @@ func (t *Type) DropCarried(carry map[string]items.Raw, why string, r *Batch) {
 }
 
 // place says where an imported row is, which the URL of its Record does not.
-func (r *Batch) place() string {
-	if r.Import == 0 {
+func (batch *Batch) place() string {
+	if batch.Import == 0 {
 		return ""
 	}
-	return " (" + r.URL[strings.LastIndexByte(r.URL, '#')+1:] + ")"
+	return " (" + batch.URL[strings.LastIndexByte(batch.URL, '#')+1:] + ")"
 }
 
 func (t *Type) reject(r *Batch, failures []items.FieldError, value func(field int) items.Value) {

@@ -144,7 +144,8 @@ func substring(c context, arguments []expr) any {
 	}
 	position := 0.0
 	return strings.Map(func(r rune) rune {
-		if position++; position >= start && position < end {
+		position++
+		if position >= start && position < end {
 			return r
 		}
 		return -1

@@ -88,7 +88,8 @@ func (s *step) appendIfMatching(found []Node, d *Document, n Node) []Node {
 // appendInside appends the matching children of a node, or all that match inside it.
 func (s *step) appendInside(found []Node, d *Document, node *html.Node, deep bool) []Node {
 	for inside := node.FirstChild; inside != nil; inside = inside.NextSibling {
-		if found = s.appendIfMatching(found, d, Node{Tree: inside}); deep && inside.FirstChild != nil {
+		found = s.appendIfMatching(found, d, Node{Tree: inside})
+		if deep && inside.FirstChild != nil {
 			found = s.appendInside(found, d, inside, true)
 		}
 	}
@@ -107,7 +108,8 @@ func (s *step) candidates(d *Document, n Node) (found []Node) {
 	switch {
 	case s.axis.leadsUp():
 		for above := n.parent(); above != nil; above = above.Parent {
-			if found = s.appendIfMatching(found, d, Node{Tree: above}); s.axis == parent {
+			found = s.appendIfMatching(found, d, Node{Tree: above})
+			if s.axis == parent {
 				break
 			}
 		}
