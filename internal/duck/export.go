@@ -74,12 +74,9 @@ func inspect(path string, table export.Table) (size int64, oneLineEach bool, err
 	if err != nil {
 		return 0, false, fmt.Errorf("read the header of %s: %w", path, err)
 	}
-	var names []string
-	for _, column := range table.Columns {
-		names = append(names, column.Name)
-	}
-	if !slices.EqualFunc(header, names, func(cell, name string) bool { return cell == name || cell == "'"+name }) {
-		return 0, false, fmt.Errorf("the header of %s is not the manifest's, %s; run `crawlgate export` again", path, strings.Join(names, ","))
+	if !slices.EqualFunc(header, table.Columns, func(cell string, c export.Column) bool { return cell == c.Name || cell == "'"+c.Name }) {
+		names := sqltext.Join(table.Columns, ",", func(c export.Column) string { return c.Name })
+		return 0, false, fmt.Errorf("the header of %s is not the manifest's, %s; run `crawlgate export` again", path, names)
 	}
 	_, err = io.CopyBuffer(&counter, struct{ io.Reader }{file}, make([]byte, 256<<10)) // hides WriteTo, whose buffer is small
 	return counter.bytes, counter.breaks == table.Rows+1, err

@@ -72,10 +72,6 @@ func asText(value string, column export.Column) string {
 	}
 }
 
-func isNumber(kind items.Kind) bool {
-	return kind == items.Int || kind == items.Float || kind == items.Decimal
-}
-
 func isTime(kind items.Kind) bool { return kind == items.Date || kind == items.DateTime }
 
 func columnOf(table *export.Table, name string) (export.Column, bool) {

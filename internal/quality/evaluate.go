@@ -87,7 +87,7 @@ func (e *evaluator) measure(ctx context.Context, observations []*observation) er
 	var tables []string
 	scans := map[string][]*observation{}
 	for _, o := range observations {
-		if !o.settled() && e.shared(o.rule) != nil {
+		if !o.settled() && e.sharedAggregates(o.rule) != nil {
 			if scans[o.item] == nil {
 				tables = append(tables, o.item)
 			}
@@ -116,7 +116,7 @@ func (e *evaluator) measure(ctx context.Context, observations []*observation) er
 func (e *evaluator) attempt(ctx context.Context, group []*observation, step func(context.Context, []*observation) error) error {
 	if e.aborted {
 		for _, o := range group {
-			if !o.scanned || e.own(o.rule) != "" || e.judgedHere(o.rule) {
+			if !o.scanned || e.ownQuery(o.rule) != "" || e.judgedInGo(o.rule) {
 				o.skipped = "not run, because another check's error ended the transaction"
 			}
 		}
@@ -150,7 +150,7 @@ func (e *evaluator) attempt(ctx context.Context, group []*observation, step func
 func (e *evaluator) scan(ctx context.Context, group []*observation) error {
 	var aggregates []string
 	for _, o := range group {
-		for _, aggregate := range e.shared(o.rule) {
+		for _, aggregate := range e.sharedAggregates(o.rule) {
 			if !slices.Contains(aggregates, aggregate) {
 				aggregates = append(aggregates, aggregate)
 			}
@@ -161,12 +161,12 @@ func (e *evaluator) scan(ctx context.Context, group []*observation) error {
 		return err
 	}
 	for _, o := range group {
-		cells := each(e.shared(o.rule), func(aggregate string) *string { return row[slices.Index(aggregates, aggregate)] })
-		o.scanned, o.checked = true, whole(cells[0])
+		cells := each(e.sharedAggregates(o.rule), func(aggregate string) *string { return row[slices.Index(aggregates, aggregate)] })
+		o.scanned, o.checked = true, parseCount(cells[0])
 		if o.kind == metric || o.kind == fresh {
 			o.value = cells[1]
 		} else if len(cells) > 1 {
-			o.failing = whole(cells[1])
+			o.failing = parseCount(cells[1])
 		}
 	}
 	return nil
@@ -175,21 +175,21 @@ func (e *evaluator) scan(ctx context.Context, group []*observation) error {
 // finish runs what one rule needs beyond the shared scan, and samples its failing rows.
 func (e *evaluator) finish(ctx context.Context, group []*observation) error {
 	o := group[0]
-	switch own := e.own(o.rule); {
-	case e.judgedHere(o.rule):
+	switch own := e.ownQuery(o.rule); {
+	case e.judgedInGo(o.rule):
 		return e.judgeRows(ctx, o)
 	case own != "" && o.kind == metric:
 		row, err := e.row(ctx, own, 2)
 		if err != nil {
 			return err
 		}
-		o.checked, o.value = whole(row[0]), row[1]
+		o.checked, o.value = parseCount(row[0]), row[1]
 	case own != "":
 		row, err := e.row(ctx, own, 1)
 		if err != nil {
 			return err
 		}
-		o.failing = whole(row[0])
+		o.failing = parseCount(row[0])
 	}
 	if o.failing == 0 {
 		return nil
@@ -261,8 +261,8 @@ func (r *rule) pages() [][]string {
 
 func hidesRowID(column export.Column) bool { return strings.EqualFold(column.Name, "rowid") }
 
-// whole reads a count that the database printed; NULL is 0.
-func whole(cell *string) int64 {
+// parseCount reads a count that the database printed; NULL is 0.
+func parseCount(cell *string) int64 {
 	if cell == nil {
 		return 0
 	}

@@ -76,7 +76,7 @@ func ProfileFile(ctx context.Context, path string, options FileOptions) (profile
 		profile, err = w.profileText(ctx, &textFile{path: path, options: options, read: readCSV})
 	}
 	if fault, ok := errors.AsType[*sheet.Error](err); ok && ctx.Err() == nil {
-		return Profile{}, &FileError{Path: path, Line: fault.Line, Cause: present(fault.Cause, messageLength)}
+		return Profile{}, &FileError{Path: path, Line: fault.Line, Cause: maskAndClip(fault.Cause, messageLength)}
 	} else if err != nil {
 		return Profile{}, cmp.Or(ctx.Err(), fmt.Errorf("profile %s: %w", path, err))
 	}
@@ -116,7 +116,7 @@ func (w *workspace) profileParquet(ctx context.Context, path string) (Profile, e
 	var columns []export.Column
 	var selected []string
 	for _, row := range described {
-		column := kindOf(*row[1])
+		column := columnOfType(*row[1])
 		column.Name = *row[0]
 		value := sqltext.Ident(column.Name)
 		switch {

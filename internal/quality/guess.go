@@ -1,6 +1,7 @@
 package quality
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ type guess struct {
 	readings []reading // those still possible, narrowest first
 	seen     bool      // a value
 	doubt    string    // why the last reading narrower than text was given up
-	telling  bool      // the doubt is worth a note, whatever the other values are
+	notable  bool      // the doubt is worth a note, whatever the other values are
 	balance  int       // values that look like numbers or dates, less those that do not
 }
 
@@ -60,33 +61,26 @@ func (g *guess) consider(cell items.Match, line int) error {
 	var first, ambiguity error
 	g.readings = slices.DeleteFunc(g.readings, func(r reading) bool {
 		_, err := r.convert(cell)
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 		if err != nil && ambiguity == nil && strings.Contains(err.Error(), "misread") {
 			ambiguity = err
 		}
 		return err != nil
 	})
-	if ambiguity != nil {
-		first = ambiguity
-	}
 	if first != nil {
-		cause := fmt.Sprintf("%q %v", present(cell.Text, 40), first)
+		cause := fmt.Sprintf("%q %v", maskAndClip(cell.Text, 40), cmp.Or(ambiguity, first))
 		if len(g.readings) == 0 {
 			return &sheet.Error{Line: line, Cause: g.name + ": " + cause}
 		}
-		g.doubt, g.telling = fmt.Sprintf("line %d: %s", line, cause), g.seen || ambiguity != nil
+		g.doubt, g.notable = fmt.Sprintf("line %d: %s", line, cause), g.seen || ambiguity != nil
 	}
 	g.balance--
 	if strings.Trim(cell.Text, "0123456789.-") == "" {
 		g.balance += 2
 	}
-	g.seen = g.seen || !isBlank(cell)
+	g.seen = g.seen || strings.TrimSpace(cell.Text) != ""
 	return nil
 }
-
-func isBlank(cell items.Match) bool { return strings.TrimSpace(cell.Text) == "" }
 
 // best returns the narrowest reading, or text for a column without values.
 func (g *guess) best() reading {
@@ -99,7 +93,7 @@ func (g *guess) best() reading {
 }
 
 func (g *guess) note() string {
-	if kind := g.best().field().Kind; g.doubt != "" && (g.telling || g.balance > 0) && (kind == items.String || kind == items.JSON) {
+	if kind := g.best().field().Kind; g.doubt != "" && (g.notable || g.balance > 0) && (kind == items.String || kind == items.JSON) {
 		return "left as " + string(kind) + ", because of " + g.doubt
 	}
 	return ""
@@ -137,9 +131,9 @@ func (r reading) convert(cell items.Match) (items.Value, error) {
 // wouldLose refuses what a declared field would accept, but a guess must not: codes as numbers, and times as dates.
 func wouldLose(field items.Field, text string) error {
 	switch {
-	case isNumber(field.Kind) && len(text) > 1 && text[0] == '0' && '0' <= text[1] && text[1] <= '9':
+	case field.Kind.IsNumber() && len(text) > 1 && text[0] == '0' && '0' <= text[1] && text[1] <= '9':
 		return errors.New("would lose its leading zero as a number")
-	case isNumber(field.Kind) && len(text) > 9 && text[0] == '+' && !strings.ContainsAny(text, ".,"):
+	case field.Kind.IsNumber() && len(text) > 9 && text[0] == '+' && !strings.ContainsAny(text, ".,"):
 		return errors.New("looks like a phone number")
 	case field.Kind == items.Date && (strings.Contains(text, ":") || strings.HasPrefix(field.Format, "unix")):
 		return errors.New("has a time of day")
@@ -158,7 +152,7 @@ func jsonMatches(field items.Field, value gjson.Result) (items.Raw, error) {
 		switch {
 		case element.Type == gjson.String && (field.Format != "" || field.Kind == items.String || isTime(field.Kind) && strings.Trim(element.Str, "0123456789") != ""):
 			raw = append(raw, items.Match{Text: element.Str, Origin: items.FromJSONString})
-		case element.Type == gjson.Number && (isNumber(field.Kind) || field.Format != ""), element.IsBool() && field.Kind == items.Bool:
+		case element.Type == gjson.Number && (field.Kind.IsNumber() || field.Format != ""), element.IsBool() && field.Kind == items.Bool:
 			raw = append(raw, items.Match{Text: element.Raw, Origin: items.FromJSON})
 		default:
 			return nil, errOtherType

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,8 +41,8 @@ func (e *evaluator) judge(o *observation) verdict.Result {
 	if o.where != nil && !o.settled() {
 		result.Message += " (where " + o.where.line() + ")"
 	}
-	result.Sample = presentSample(o.sample)
-	return result.MapText(func(text string) string { return present(text, messageLength) })
+	result.Sample = maskSample(o.sample)
+	return result.MapText(func(text string) string { return maskAndClip(text, messageLength) })
 }
 
 func (o *observation) judgeCount(result *verdict.Result) {
@@ -64,14 +65,14 @@ func (o *observation) judgeCount(result *verdict.Result) {
 	case o.failing > 0:
 		result.Observed += " (" + figure.FinePercent(float64(o.failing)/float64(o.checked)) + ")"
 	}
-	result.Message = o.offence() + " in " + result.Observed + ", expected " + result.Expected
+	result.Message = o.describeFailure() + " in " + result.Observed + ", expected " + result.Expected
 	for _, kind := range slices.Sorted(maps.Keys(o.found)) {
 		result.Details = append(result.Details, humanize.Comma(o.found[kind])+" × "+string(kind))
 	}
 }
 
-// offence says what is wrong with a failing row.
-func (r *rule) offence() string {
+// describeFailure says what is wrong with a failing row.
+func (r *rule) describeFailure() string {
 	subject := strings.Join(r.columns, ", ")
 	switch r.kind {
 	case notNull:
@@ -81,7 +82,7 @@ func (r *rule) offence() string {
 	case uniqueKey:
 		return "the key " + subject + " repeats an earlier one"
 	case accepted:
-		return subject + " is not one of " + present(strings.Join(r.Values, ", "), cellLength)
+		return subject + " is not one of " + maskAndClip(strings.Join(r.Values, ", "), cellLength)
 	case pattern:
 		return subject + " does not match " + r.Regex
 	case references:
@@ -89,7 +90,7 @@ func (r *rule) offence() string {
 	case noPII:
 		return subject + " holds personal data"
 	case assert:
-		return present(r.sql.line(), cellLength) + " is false"
+		return maskAndClip(r.sql.line(), cellLength) + " is false"
 	}
 	var sides []string
 	if r.Min != "" {
@@ -122,7 +123,7 @@ func (e *evaluator) judgeAge(o *observation, result *verdict.Result) {
 }
 
 func (e *evaluator) judgeMetric(o *observation, result *verdict.Result) {
-	subject := present(strings.Join(strings.Fields(o.Metric), " "), cellLength)
+	subject := maskAndClip(strings.Join(strings.Fields(o.Metric), " "), cellLength)
 	if o.value == nil {
 		result.Observed, o.failure = "NULL", subject+" is NULL over "+figure.Counted(o.checked, "row")
 		return
@@ -175,4 +176,13 @@ func (e *evaluator) median(key string) *big.Rat {
 		}
 	}
 	return baseline.Of(values).Median
+}
+
+// decimalText writes a number with all its digits, since rounding could hide why it failed.
+func decimalText(number *big.Rat) string {
+	digits, _ := number.FloatPrec()
+	if text := number.FloatString(digits); len(text) <= 40 {
+		return text
+	}
+	return strconv.FormatFloat(baseline.Float(number), 'g', -1, 64)
 }

@@ -79,7 +79,7 @@ func (s scope) bind(ctx context.Context, rules []*rule) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	q := FromSQL(db)
+	q := FromSQL(db.QueryContext)
 	var unsound []string // item types whose own mistakes are reported elsewhere
 	for _, table := range s.tables {
 		columns := each(table.Columns, func(c export.Column) string { return sqltext.Ident(c.Name) + " " + duck.Type(c) })
@@ -122,7 +122,7 @@ func (s scope) bindRule(ctx context.Context, q Querier, r *rule) {
 	case assert:
 		condition("assert", r.sql)
 	case metric:
-		expect("metric", "SELECT "+r.sql.enclosed()+", count(*)"+from, "a number", func(t string) bool { return isNumber(kindOf(t).Kind) && !kindOf(t).List })
+		expect("metric", "SELECT "+r.sql.enclosed()+", count(*)"+from, "a number", func(t string) bool { return columnOfType(t).Kind.IsNumber() && !columnOfType(t).List })
 	case query:
 		if !expect("sql", "SELECT *"+from, "", nil) {
 			return
@@ -159,8 +159,8 @@ func (s scope) explain(r *rule, err error) string {
 	return message
 }
 
-// kindOf returns the kind nearest to a DuckDB type, and JSON where there is none.
-func kindOf(sqlType string) export.Column {
+// columnOfType returns the kind nearest to a DuckDB type, and JSON where there is none.
+func columnOfType(sqlType string) export.Column {
 	element, list := strings.CutSuffix(sqlType, "[]")
 	column := export.Column{Kind: items.JSON, List: list}
 	switch base, _, _ := strings.Cut(element, "("); {

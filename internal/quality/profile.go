@@ -1,17 +1,6 @@
 package quality
 
-import (
-	"github.com/crawlgate/crawlgate/internal/verdict"
-	"github.com/crawlgate/crawlgate/items"
-)
-
-// Outcome is what the check stage found.
-type Outcome struct {
-	Results  []verdict.Result
-	Profiles []Profile // in the order of the manifest
-	// Metrics holds the value of each metric check, to be handed to later runs as [Input.History].
-	Metrics map[string]float64
-}
+import "github.com/crawlgate/crawlgate/items"
 
 // Profile describes one table. Its size does not depend on the data: texts are
 // cut, personal data is masked, and every number is finite.

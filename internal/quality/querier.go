@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -16,36 +17,37 @@ import (
 // DuckDB, it returns [Unevaluable] for a fault of the statement or the data.
 type Querier func(ctx context.Context, statement string, visit func(row []*string)) (columns []string, err error)
 
-// SQLConn is a *sql.Tx, a *sql.Conn or a *sql.DB.
-type SQLConn interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// FromSQL makes a Querier of a database/sql transaction or connection.
-func FromSQL(conn SQLConn) Querier {
+// FromSQL makes a Querier of the QueryContext of a database/sql connection.
+func FromSQL(query func(context.Context, string, ...any) (*sql.Rows, error)) Querier {
 	return func(ctx context.Context, statement string, visit func([]*string)) ([]string, error) {
-		rows, err := conn.QueryContext(ctx, statement)
+		rows, err := query(ctx, statement)
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = rows.Close() }()
 		columns, err := rows.Columns()
 		if err != nil {
-			return nil, err
+			return nil, errors.Join(err, rows.Close())
 		}
-		targets := make([]any, len(columns))
-		for rows.Next() {
-			row := make([]*string, len(columns))
-			for i := range row {
-				targets[i] = &row[i]
-			}
-			if err := rows.Scan(targets...); err != nil {
-				return nil, err
-			}
-			visit(row)
+		row, targets := make([]*string, len(columns)), make([]any, len(columns))
+		for i := range row {
+			targets[i] = &row[i]
 		}
-		return columns, rows.Err()
+		return columns, ScanRows(rows, targets, func() { visit(slices.Clone(row)) })
 	}
+}
+
+// ScanRows scans each row into the targets and calls visit, which may be nil. It closes the rows.
+func ScanRows(rows *sql.Rows, targets []any, visit func()) error {
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if visit != nil {
+			visit()
+		}
+	}
+	return rows.Err()
 }
 
 // all returns every row of a statement that is known to give few.
@@ -80,4 +82,17 @@ func faultOfCheck(err error) string {
 		return "a check sees only the run's data, and no files"
 	}
 	return strings.Join(strings.Fields(message), " ")
+}
+
+// readError returns the gist of an error about a file: its first line and its cause.
+// DuckDB goes on with the whole offending row, and with advice on options that are ours.
+func readError(err error) string {
+	text, _, _ := strings.Cut(err.Error(), "\nPossible ")
+	text, _, _ = strings.Cut(text, "\nLINE ")
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if before, after, found := strings.Cut(text, "\nOriginal Line: "); found {
+		after, _, _ = strings.Cut(after, "\n\nColumn ")
+		lines = []string{before, after[strings.LastIndexByte(strings.TrimSpace(after), '\n')+1:]}
+	}
+	return maskAndClip(strings.Join(strings.Fields(strings.Join(lines, ": ")), " "), messageLength)
 }

@@ -85,9 +85,9 @@ func (s scope) compile(checks []Check) []*rule {
 			if r.kind != "" {
 				s.checkColumns(r)
 			}
-			r.name = untaken(taken, r.item+"\n", r.name)
+			r.name = claimName(taken, r.item+"\n", r.name)
 			if r.kind == metric {
-				r.history = untaken(taken, "", r.historyKey())
+				r.history = claimName(taken, "", r.historyKey())
 			}
 			rules = append(rules, r)
 		}
@@ -95,7 +95,7 @@ func (s scope) compile(checks []Check) []*rule {
 	return rules
 }
 
-func untaken(taken map[string]bool, group, name string) string {
+func claimName(taken map[string]bool, group, name string) string {
 	free := name
 	for n := 2; taken[group+free]; n++ {
 		free = fmt.Sprintf("%s #%d", name, n)

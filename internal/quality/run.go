@@ -11,6 +11,8 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/figure"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 // Input says what to check.
@@ -35,36 +37,44 @@ type Export struct {
 	Manifest *export.Manifest
 }
 
-// Run profiles an export and judges it by the job's checks and each item's key.
+// Outcome is what the check stage found.
+type Outcome struct {
+	Results  []verdict.Result
+	Profiles []Profile // in the order of the manifest
+	// Metrics holds the value of each metric check, to be handed to later runs as [Input.History].
+	Metrics map[string]float64
+}
+
+// Run profiles an export and judges it by the input's checks and each item's key.
 // A check that cannot be evaluated is a failed result; an error means that Run could not work.
-func Run(ctx context.Context, job Input) (outcome Outcome, err error) {
-	for _, item := range slices.Sorted(maps.Keys(job.Checks)) {
-		if _, ok := job.Manifest.Table(item); !ok && len(job.Checks[item]) > 0 {
+func Run(ctx context.Context, input Input) (outcome Outcome, err error) {
+	for _, item := range slices.Sorted(maps.Keys(input.Checks)) {
+		if _, ok := input.Manifest.Table(item); !ok && len(input.Checks[item]) > 0 {
 			return outcome, fmt.Errorf("%s has checks but is not in the export; start a new run", item)
 		}
 	}
 	var bytes int64
-	for _, table := range job.Manifest.Items {
+	for _, table := range input.Manifest.Items {
 		bytes += table.CSV().Bytes
 	}
-	job.Zone = cmp.Or(job.Zone, time.UTC)
-	w, err := openWorkspace(ctx, bytes, job.Zone)
+	input.Zone = cmp.Or(input.Zone, time.UTC)
+	w, err := openWorkspace(ctx, bytes, input.Zone)
 	if err != nil {
 		return outcome, fmt.Errorf("check: %w", err)
 	}
 	defer func() { err = errors.Join(err, w.close()) }()
 
 	var observations []*observation
-	for _, table := range job.Manifest.Items {
-		profile, prepared, err := job.prepare(ctx, w, table)
+	for _, table := range input.Manifest.Items {
+		profile, prepared, err := input.prepare(ctx, w, table)
 		if err != nil {
 			return Outcome{}, cmp.Or(ctx.Err(), err)
 		}
 		outcome.Profiles, observations = append(outcome.Profiles, profile), append(observations, prepared...)
 	}
 	outcome.Metrics = map[string]float64{}
-	e := evaluator{builder: builder{DuckDB, job.Zone}, db: w.querier(), stage: "check", now: job.Now, history: job.History, metrics: outcome.Metrics}
-	if err = w.seal(ctx); err == nil {
+	e := evaluator{builder: builder{DuckDB, input.Zone}, db: w.querier(), stage: "check", now: input.Now, history: input.History, metrics: outcome.Metrics}
+	if err = w.forbidFiles(ctx); err == nil {
 		err = e.measure(ctx, observations)
 	}
 	if err != nil {
@@ -75,13 +85,17 @@ func Run(ctx context.Context, job Input) (outcome Outcome, err error) {
 }
 
 // prepare loads and profiles one table, and makes its rules ready.
-func (job Input) prepare(ctx context.Context, w *workspace, table export.Table) (Profile, []*observation, error) {
-	if err := w.load(ctx, job.Dir, table); duck.OutOfMemory(err) {
+func (input Input) prepare(ctx context.Context, w *workspace, table export.Table) (Profile, []*observation, error) {
+	rows, err := w.create(ctx, table.Item, duck.ReadExport(input.Dir, table))
+	if err == nil && rows != table.Rows {
+		err = fmt.Errorf("it holds %s, and the manifest says %d", figure.Counted(rows, "row"), table.Rows)
+	}
+	if duck.OutOfMemory(err) {
 		return Profile{}, nil, fmt.Errorf("read %s: out of memory: %s", table.CSV().Name, readError(err))
 	} else if err != nil {
 		return Profile{}, nil, fmt.Errorf("read %s: %s; `crawlgate reconcile` shows whether it is damaged", table.CSV().Name, readError(err))
 	}
-	profile, err := w.profile(ctx, table, PrivateColumns(job.Checks[table.Item]))
+	profile, err := w.profile(ctx, table, PrivateColumns(input.Checks[table.Item]))
 	if err != nil {
 		return Profile{}, nil, fmt.Errorf("profile %s: %w", table.Item, err)
 	}
@@ -90,10 +104,10 @@ func (job Input) prepare(ctx context.Context, w *workspace, table export.Table) 
 		key := &rule{kind: uniqueKey, item: table.Item, table: &table, columns: table.Key}
 		rules = key.split()
 	}
-	observations := observe(append(rules, scope{table: &table, tables: job.Manifest.Items}.compile(job.Checks[table.Item])...))
+	observations := observe(append(rules, scope{table: &table, tables: input.Manifest.Items}.compile(input.Checks[table.Item])...))
 
 	// An earlier run's files may be gone or damaged. That concerns only the metrics that need them.
-	profile.Changes, err = job.changes(ctx, w, table)
+	profile.Changes, err = input.changes(ctx, w, table)
 	for _, o := range observations {
 		switch {
 		case o.settled() || len(o.changesUsed()) == 0:

@@ -194,13 +194,13 @@ func (s scope) has(r *rule, key string, table *export.Table, name string) bool {
 
 func (r *rule) checkRangeColumn() {
 	column := r.column()
-	if !isNumber(column.Kind) && !isTime(column.Kind) {
+	if !column.Kind.IsNumber() && !isTime(column.Kind) {
 		r.fault("range", "range needs numbers, dates or times, and %s is %s; for its length write assert: length(%[1]s) <= 200", column.Name, typeName(column))
 		return
 	}
 	for _, key := range []string{"min", "max"} {
 		b := r.bound(key, time.UTC)
-		if b.number != nil && isTime(column.Kind) || !b.time.IsZero() && (isNumber(column.Kind) || column.Kind == items.Date && !b.isDate) {
+		if b.number != nil && isTime(column.Kind) || !b.time.IsZero() && (column.Kind.IsNumber() || column.Kind == items.Date && !b.isDate) {
 			r.fault(key, "%s is %s, which cannot be compared with %s, whose type is %s", key, b.text, column.Name, column.Kind)
 		}
 	}
@@ -223,7 +223,7 @@ func (s scope) checkParent(r *rule) {
 	child := r.column()
 	child.List = false // each element is looked up
 	parent, _ := columnOf(&s.tables[i], name)
-	if parent.List || child.Kind != parent.Kind && (!child.IsText() || !parent.IsText()) && (!isNumber(child.Kind) || !isNumber(parent.Kind)) {
+	if parent.List || child.Kind != parent.Kind && (!child.IsText() || !parent.IsText()) && (!child.Kind.IsNumber() || !parent.Kind.IsNumber()) {
 		r.fault("to", "%s is %s and %s is %s, so they cannot be compared", child.Name, child.Kind, r.To, typeName(parent))
 	}
 }

@@ -42,9 +42,9 @@ func (r *rule) inScope(value string) string {
 	return "CASE WHEN " + r.where.enclosed() + " THEN " + value + " END"
 }
 
-// shared returns the aggregates that a rule adds to its table's one scan: the
+// sharedAggregates returns the aggregates that a rule adds to its table's one scan: the
 // rows checked, and then the rows that fail or the value that is judged.
-func (b builder) shared(r *rule) []string {
+func (b builder) sharedAggregates(r *rule) []string {
 	checked := "count(" + r.inScope("1") + ")"
 	switch {
 	case r.kind == query, r.kind == metric && r.where != nil:
@@ -53,22 +53,22 @@ func (b builder) shared(r *rule) []string {
 		return []string{checked, r.sql.enclosed()}
 	case r.kind == fresh:
 		return []string{checked, "max(" + r.inScope(sqltext.Ident(r.Fresh)) + ")"}
-	case r.kind == unique, r.kind == uniqueKey, r.kind == references, b.judgedHere(r):
+	case r.kind == unique, r.kind == uniqueKey, r.kind == references, b.judgedInGo(r):
 		return []string{checked}
 	default:
-		return []string{checked, "count(" + r.inScope("CASE WHEN "+b.broken(r)+" THEN 1 END") + ")"}
+		return []string{checked, "count(" + r.inScope("CASE WHEN "+b.failingRow(r)+" THEN 1 END") + ")"}
 	}
 }
 
-// own returns the query of a rule that needs one of its own, or "".
-func (b builder) own(r *rule) string {
+// ownQuery returns the query of a rule that needs one of its own, or "".
+func (b builder) ownQuery(r *rule) string {
 	switch {
 	case r.kind == metric && r.where != nil:
 		return "SELECT count(*), " + r.sql.enclosed() + r.source()
 	case r.kind == query:
 		return "SELECT count(*)" + r.source()
 	case r.kind == references:
-		return "SELECT count(*)" + r.source(b.broken(r))
+		return "SELECT count(*)" + r.source(b.failingRow(r))
 	case r.kind == unique, r.kind == uniqueKey:
 		return "SELECT coalesce(sum(copies - 1), 0) FROM (SELECT count(*) AS copies" + r.repeats() + ") AS repeats"
 	default:
@@ -81,12 +81,12 @@ func (r *rule) repeats() string {
 	if r.kind == unique { // as in a UNIQUE constraint; a key must tell even NULLs apart
 		present = each(r.columns, func(name string) string { return sqltext.Ident(name) + " IS NOT NULL" })
 	}
-	return r.source(present...) + " GROUP BY " + strings.Join(each(r.columns, sqltext.Ident), ", ") + " HAVING count(*) > 1"
+	return r.source(present...) + " GROUP BY " + sqltext.Join(r.columns, ", ", sqltext.Ident) + " HAVING count(*) > 1"
 }
 
-// judgedHere reports whether a rule's rows are read and judged in Go: SQL has no
+// judgedInGo reports whether a rule's rows are read and judged in Go: SQL has no
 // Luhn sum, and only DuckDB's regular expressions are the ones that lint accepts.
-func (b builder) judgedHere(r *rule) bool {
+func (b builder) judgedInGo(r *rule) bool {
 	return r.kind == noPII || r.kind == pattern && b.dialect != DuckDB
 }
 
@@ -94,7 +94,7 @@ func (b builder) judgedHere(r *rule) bool {
 func (b builder) candidates(r *rule, conditions ...string) string {
 	text := b.textOf(r, r.columns[0])
 	conditions = append(conditions, sqltext.Ident(r.columns[0])+" IS NOT NULL")
-	if b.dialect == Redshift { // see named
+	if b.dialect == Redshift { // see selectAsText
 		text = sqltext.Ident(r.columns[0])
 	} else if r.kind == noPII {
 		conditions = append(conditions, b.dialect.matches(text, pii.Candidate))
@@ -102,8 +102,8 @@ func (b builder) candidates(r *rule, conditions ...string) string {
 	return "SELECT " + b.shown(r) + ", " + text + r.source(conditions...)
 }
 
-// broken returns the condition that is true for a failing row. In a list, one bad element is enough.
-func (b builder) broken(r *rule) string {
+// failingRow returns the condition that is true for a failing row. In a list, one bad element is enough.
+func (b builder) failingRow(r *rule) string {
 	switch r.kind {
 	case assert:
 		return "NOT " + r.sql.enclosed()
@@ -113,22 +113,22 @@ func (b builder) broken(r *rule) string {
 	value := relation(r.item) + "." + sqltext.Ident(r.columns[0])
 	switch {
 	case !r.column().List:
-		return "(" + b.wrong(r, value) + ")"
+		return "(" + b.failingValue(r, value) + ")"
 	case r.kind == references: // a lambda cannot hold a subquery
-		return "EXISTS (SELECT 1 FROM unnest(" + value + ") AS _list(_element) WHERE " + b.wrong(r, "_list._element") + ")"
+		return "EXISTS (SELECT 1 FROM unnest(" + value + ") AS _list(_element) WHERE " + b.failingValue(r, "_list._element") + ")"
 	default:
-		return "len(list_filter(" + value + ", lambda _element: " + b.wrong(r, "_element") + ")) > 0"
+		return "len(list_filter(" + value + ", lambda _element: " + b.failingValue(r, "_element") + ")) > 0"
 	}
 }
 
-// wrong returns the condition that is true for a failing value, and never for NULL.
-func (b builder) wrong(r *rule, value string) string {
+// failingValue returns the condition that is true for a failing value, and never for NULL.
+func (b builder) failingValue(r *rule, value string) string {
 	switch r.kind {
 	case accepted:
 		if r.column().Kind == items.JSON {
 			value = b.dialect.text(value)
 		}
-		return value + " NOT IN (" + strings.Join(each(r.Values, b.dialect.literal), ", ") + ")"
+		return value + " NOT IN (" + sqltext.Join(r.Values, ", ", b.dialect.literal) + ")"
 	case pattern:
 		element := r.column()
 		element.List = false
@@ -170,11 +170,11 @@ func (b builder) sample(r *rule) string {
 	case r.kind == query:
 		return "SELECT *" + r.source() + limit
 	case r.kind == unique, r.kind == uniqueKey:
-		return "SELECT " + b.named(r, r.columns) + `, count(*) AS "rows with this value"` + r.repeats() + " ORDER BY count(*) DESC, " + qualified(r.columns) + limit
+		return "SELECT " + b.selectAsText(r, r.columns) + `, count(*) AS "rows with this value"` + r.repeats() + " ORDER BY count(*) DESC, " + qualified(r.columns) + limit
 	case r.table != nil && len(r.table.Key) > 0:
 		limit = " ORDER BY " + qualified(r.table.Key) + limit
 	}
-	return "SELECT " + b.shown(r) + r.source(b.broken(r)) + limit
+	return "SELECT " + b.shown(r) + r.source(b.failingRow(r)) + limit
 }
 
 // shown lists a sample's columns: the key and those that the rule is about, or without a key all.
@@ -189,12 +189,12 @@ func (b builder) shown(r *rule) string {
 			names = append(names, name)
 		}
 	}
-	return b.named(r, names)
+	return b.selectAsText(r, names)
 }
 
-func (b builder) named(r *rule, names []string) string {
+func (b builder) selectAsText(r *rule, names []string) string {
 	if b.dialect == Redshift { // it sends every value as text, but cannot cast a bool to it
-		return strings.Join(each(names, sqltext.Ident), ", ")
+		return sqltext.Join(names, ", ", sqltext.Ident)
 	}
 	return strings.Join(each(names, func(name string) string { return b.textOf(r, name) + " AS " + sqltext.Ident(name) }), ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crawlgate/crawlgate/internal/baseline"
+	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -35,7 +36,7 @@ func Suggest(profile Profile) string {
 			checks = append(checks, fmt.Sprintf("{not_null: %s, allow: %.0f%%}", name, math.Ceil(share*200)))
 		}
 		if values := categories(column, profile.Rows); values != nil {
-			checks = append(checks, fmt.Sprintf("{accepted: %s, values: [%s]}", name, strings.Join(each(values, scalar), ", ")))
+			checks = append(checks, fmt.Sprintf("{accepted: %s, values: [%s]}", name, sqltext.Join(values, ", ", scalar)))
 		} else if isIdentifier(column, profile.Rows) {
 			checks = append(checks, "unique: "+name)
 		} else if bounds := roomyBounds(column); bounds != "" {

@@ -10,9 +10,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
-	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
 
@@ -62,6 +60,7 @@ func openWorkspace(ctx context.Context, bytes int64, zone *time.Location) (w *wo
 	if w.conn, err = w.db.Conn(ctx); err != nil {
 		return w, err
 	}
+	file := filepath.Join(w.dir, "tables.duckdb")
 	setup := fmt.Sprintf(`SET threads = %d; SET memory_limit = '%dMiB'; SET temp_directory = %s; SET TimeZone = %s;
 		SET preserve_insertion_order = false; SET enable_external_file_cache = false`,
 		threads, limitMiB, sqltext.Literal(filepath.Join(w.dir, "spill")), sqltext.Literal(zone.String()))
@@ -69,14 +68,12 @@ func openWorkspace(ctx context.Context, bytes int64, zone *time.Location) (w *wo
 		setup += "; PRAGMA disable_optimizer" // on so little data it takes several times as long as the queries
 	} else if bytes > inMemoryBytes {
 		setup += fmt.Sprintf(`; SET force_compression = 'uncompressed'; SET fsync_mode = 'none'; PRAGMA disable_checkpoint_on_shutdown;
-			ATTACH %s AS _workspace (RECOVERY_MODE 'no_wal_writes', ROW_GROUP_SIZE 32768); USE _workspace`, sqltext.Literal(w.file()))
+			ATTACH %s AS _workspace (RECOVERY_MODE 'no_wal_writes', ROW_GROUP_SIZE 32768); USE _workspace`, sqltext.Literal(file))
 	}
 	_, err = w.conn.ExecContext(ctx, setup)
-	_ = os.Remove(w.file()) // where an open file can be removed, even a killed process leaves no copy of the data
+	_ = os.Remove(file) // where an open file can be removed, even a killed process leaves no copy of the data
 	return w, err
 }
-
-func (w *workspace) file() string { return filepath.Join(w.dir, "tables.duckdb") }
 
 func (w *workspace) close() (err error) {
 	if w.conn != nil {
@@ -88,10 +85,10 @@ func (w *workspace) close() (err error) {
 	return errors.Join(err, os.RemoveAll(w.dir))
 }
 
-// QueryContext runs a query, again with more memory if it needs that.
-func (w *workspace) QueryContext(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
+// query runs a query, again with more memory if it needs that.
+func (w *workspace) query(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
 	err = w.memory.Retry(func(raise ...string) (err error) {
-		if err = FromSQL(w.conn).exec(ctx, raise...); err == nil {
+		if err = FromSQL(w.conn.QueryContext).exec(ctx, raise...); err == nil {
 			rows, err = w.conn.QueryContext(ctx, query, args...) //nolint:rowserrcheck // the caller reads them
 		}
 		return err
@@ -99,24 +96,15 @@ func (w *workspace) QueryContext(ctx context.Context, query string, args ...any)
 	return rows, err
 }
 
-func (w *workspace) querier() Querier { return FromSQL(w) }
+func (w *workspace) querier() Querier { return FromSQL(w.query) }
 
 // scan runs a query and, for each row, fills the targets and calls visit, which may be nil.
 func (w *workspace) scan(ctx context.Context, query string, visit func(), targets ...any) error {
-	rows, err := w.QueryContext(ctx, query)
+	rows, err := w.query(ctx, query)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
-		if visit != nil {
-			visit()
-		}
-	}
-	return rows.Err()
+	return ScanRows(rows, targets, visit)
 }
 
 // create makes a table of a query's rows, and counts them.
@@ -125,16 +113,7 @@ func (w *workspace) create(ctx context.Context, name, query string) (rows int64,
 	return rows, err
 }
 
-// load makes a table of an exported CSV file.
-func (w *workspace) load(ctx context.Context, dir string, table export.Table) error {
-	rows, err := w.create(ctx, table.Item, duck.ReadExport(dir, table))
-	if err == nil && rows != table.Rows {
-		err = Unevaluable(fmt.Sprintf("it holds %s, and the manifest says %d", figure.Counted(rows, "row"), table.Rows))
-	}
-	return err
-}
-
-// seal takes away all access to files, for good, before any user's SQL runs. That may need the optimizer at any size.
-func (w *workspace) seal(ctx context.Context) error {
+// forbidFiles takes away all access to files, for good, before any user's SQL runs. That may need the optimizer at any size.
+func (w *workspace) forbidFiles(ctx context.Context) error {
 	return w.querier().exec(ctx, "PRAGMA enable_optimizer", "SET enable_external_access = false")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/crawlgate/crawlgate/internal/baseline"
 )
 
 // The header is looked for in this much of a file's start.
@@ -122,8 +124,7 @@ func titleCount(rows []row) int {
 		widths[i] = filledWidth(row.cells)
 	}
 	// Titles may outnumber the rows of a short table, so the later half decides.
-	later := slices.Sorted(slices.Values(widths[len(widths)/2:]))
-	usual := later[len(later)/2]
+	_, usual := baseline.Middle(slices.Clone(widths[len(widths)/2:]), cmp.Compare)
 	titles := 0
 	for i := 0; i < min(len(rows)-1, maxTitles) && widths[i] < usual; i++ {
 		filled := filledCount(rows[i].cells)

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,6 +56,12 @@ type shape struct {
 	size, scale int // bits of an integer, digits of a decimal, or length of a text; 0 is no limit
 }
 
+var (
+	families = map[string]string{"smallint": "bigint", "integer": "bigint", "character varying": "text", "varchar": "text",
+		"decimal": "numeric", "jsonb": "json", "timestamptz": "timestamp with time zone"}
+	integerBits = map[string]int{"smallint": 16, "integer": 32}
+)
+
 func shapeOf(sqlType string) shape {
 	var s shape
 	s.family, s.list = strings.CutSuffix(strings.ToLower(sqlType), "[]")
@@ -64,20 +71,7 @@ func shapeOf(sqlType string) shape {
 		s.size, _ = strconv.Atoi(size) // what is not a number sets no limit
 		s.scale, _ = strconv.Atoi(strings.TrimSpace(scale))
 	}
-	switch s.family {
-	case "smallint":
-		s.family, s.size = "bigint", 16
-	case "integer":
-		s.family, s.size = "bigint", 32
-	case "character varying", "varchar":
-		s.family = "text"
-	case "decimal":
-		s.family = "numeric"
-	case "jsonb":
-		s.family = "json"
-	case "timestamptz":
-		s.family = "timestamp with time zone"
-	}
+	s.family, s.size = cmp.Or(families[s.family], s.family), cmp.Or(integerBits[s.family], s.size)
 	return s
 }
 
@@ -141,8 +135,8 @@ func (t *tableLoad) checkFit(ctx context.Context) error {
 	})
 }
 
-// adapt makes an existing table able to hold the columns, and gives them the names and types that they have there.
-func (t *tableLoad) adapt(ctx context.Context, found *backend.Relation, columns []backend.Column) error {
+// adaptColumns makes an existing table able to hold the columns, and gives them the names and types that they have there.
+func (t *tableLoad) adaptColumns(ctx context.Context, found *backend.Relation, columns []backend.Column) error {
 	for i, wanted := range columns {
 		stored, exists := found.Find(wanted.Name)
 		if exists {
@@ -151,12 +145,12 @@ func (t *tableLoad) adapt(ctx context.Context, found *backend.Relation, columns 
 		var err error
 		switch {
 		case !exists:
-			t.altered("added the column %s", wanted.Name)
+			t.noteChange("added the column %s", wanted.Name)
 			err = t.table.AddColumn(ctx, wanted)
 		case sameFamily(stored.Type, wanted.Type):
 			columns[i].Type = stored.Type
 		case t.Mode == Replace:
-			t.altered("changed the column %s from %s to %s", stored.Name, stored.Type, wanted.Type)
+			t.noteChange("changed the column %s from %s to %s", stored.Name, stored.Type, wanted.Type)
 			t.Fresh = true
 			if err := t.table.SetAside(ctx); err != nil {
 				return err

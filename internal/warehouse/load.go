@@ -53,14 +53,14 @@ func Load(ctx context.Context, input Input) (Outcome, error) {
 		return Outcome{}, err
 	}
 	var l *load
-	clashes := map[string]error{}
+	byKeyFailures := map[string]error{}
 	for again := true; again; {
-		known := len(clashes)
+		known := len(byKeyFailures)
 		err = withWarehouse(ctx, input.Address, false, func(db backend.Warehouse) error {
-			l = &load{input: &input, db: db, clashes: clashes}
+			l = &load{input: &input, db: db, byKeyFailures: byKeyFailures}
 			return l.run(ctx, date)
 		})
-		again = len(clashes) > known
+		again = len(byKeyFailures) > known
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return l.outcome(refused), nil
@@ -106,18 +106,18 @@ type load struct {
 	input  *Input
 	db     backend.Warehouse
 	tables []*tableLoad
-	// clashes holds, by item, why an earlier attempt could not write just the rows that differ.
-	clashes   map[string]error
-	verdicts  []verdict.Result // of Input.Judge
-	checks    []verdict.Result
-	unchanged bool
+	// byKeyFailures holds, by item, why an earlier attempt could not write just the rows that differ.
+	byKeyFailures map[string]error
+	verdicts      []verdict.Result // of Input.Judge
+	checks        []verdict.Result
+	unchanged     bool
 }
 
 func (l *load) run(ctx context.Context, date time.Time) error {
 	if err := l.begin(ctx, date); err != nil {
 		return err
 	}
-	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return l.confine(ctx, t, t.prepare) }); err != nil {
+	if err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error { return l.guardOtherTables(ctx, t, t.prepare) }); err != nil {
 		return err
 	}
 	if err := l.judgeReplacements(ctx); err != nil || verdict.Worst(l.verdicts) == verdict.Fail {
@@ -235,24 +235,24 @@ func (l *load) fill(ctx context.Context) error {
 	if err := l.eachTable(ctx, l.fillTable); err != nil {
 		return err
 	}
-	return l.settle(ctx)
+	return l.checkTriggers(ctx)
 }
 
 // fillTable writes the rows that differ. Where that fails, as when two rows swap a unique value, the
 // load starts again and rewrites the table. If that fails too, the first cause is the one to tell.
 func (l *load) fillTable(ctx context.Context, t *tableLoad) error {
-	clash := l.clashes[t.Source.Item]
-	t.byKey = t.Mode != Merge && len(t.Source.Key) > 0 && !t.empty && !t.Fresh && clash == nil && !l.db.Traits().Inexact
-	err := l.confine(ctx, t, t.fill)
+	earlier := l.byKeyFailures[t.Source.Item]
+	byKey := t.Mode != Merge && len(t.Source.Key) > 0 && !t.empty && !t.Fresh && earlier == nil && !l.db.Traits().Inexact
+	err := l.guardOtherTables(ctx, t, func(ctx context.Context) error { return t.fill(ctx, byKey) })
 	t.filled = true
 	words, denied := l.db.Rejection(err)
 	if _, refused := errors.AsType[*refusal](err); !refused && words == nil && !denied {
 		return err
 	}
-	if t.byKey {
-		l.clashes[t.Source.Item] = err
+	if byKey {
+		l.byKeyFailures[t.Source.Item] = err
 	}
-	return cmp.Or(clash, err)
+	return cmp.Or(earlier, err)
 }
 
 func (l *load) fingerprint(ctx context.Context) (all string, err error) {
@@ -272,7 +272,7 @@ func (l *load) runAfter(ctx context.Context) error {
 		}
 		after := step{name: fmt.Sprintf("after %d", n+1), next: "Correct the statement under load.after, then load again."}
 		for _, s := range statements {
-			after.subject = fmt.Sprintf("after statement %d (%s)", n+1, s.opening())
+			after.subject = fmt.Sprintf("after statement %d (%s)", n+1, s.firstWords())
 			if command, found := s.startsWith(l.db.Traits().Commits...); found {
 				err = refuse(command, "no commit", "Use DELETE FROM in place of TRUNCATE, and plain statements in place of CALL.",
 					"%s: on this warehouse %s can commit half of a load", after.subject, command)

@@ -25,20 +25,20 @@ func compareAge(a, b backend.Record) int {
 	return cmp.Or(a.Date.Compare(b.Date), a.Started.Compare(b.Started))
 }
 
-// rival returns the pipeline's load whose rows next would overwrite, or nil.
-func (h history) rival(next backend.Record) *backend.Record {
-	rivals := slices.DeleteFunc(slices.Clone(h), func(r backend.Record) bool {
+// overwrittenBy returns the pipeline's load whose rows next would overwrite, or nil.
+func (h history) overwrittenBy(next backend.Record) *backend.Record {
+	candidates := slices.DeleteFunc(slices.Clone(h), func(r backend.Record) bool {
 		return r.Pipeline != next.Pipeline || Mode(next.Mode) == Partition && !r.Date.Equal(next.Date)
 	})
 	// Partitions arrive in any order, so the last is not always the newest.
-	if last := rivals.last(); last != nil && Mode(last.Mode) == Partition && Mode(next.Mode) != Partition {
-		return new(slices.MaxFunc(rivals, compareAge))
+	if last := candidates.last(); last != nil && Mode(last.Mode) == Partition && Mode(next.Mode) != Partition {
+		return new(slices.MaxFunc(candidates, compareAge))
 	}
-	return rivals.last()
+	return candidates.last()
 }
 
-// admit refuses a table that is not this pipeline's, and a run older than the one in it.
-func (t *tableLoad) admit(found *backend.Relation, loads history) error {
+// checkOwnerAndAge refuses a table that is not this pipeline's, and a run older than the one in it.
+func (t *tableLoad) checkOwnerAndAge(found *backend.Relation, loads history) error {
 	next := fmt.Sprintf("Name another table in items.%s.load.table, or set take_over: true there to write to this one.", t.Source.Item)
 	switch last := loads.last(); {
 	case !found.IsTable:
@@ -46,21 +46,21 @@ func (t *tableLoad) admit(found *backend.Relation, loads history) error {
 	case last != nil && last.Pipeline == t.input.Pipeline:
 	case t.TakeOver:
 		t.tookOver = true
-		t.altered("took the table over")
+		t.noteChange("took the table over")
 	case last == nil:
 		return refuse("someone else's table", "a table of "+t.input.Pipeline, next, "table %s exists, and crawlgate did not create it", t.Table)
 	default:
 		return refuse("a table of "+last.Pipeline, "a table of "+t.input.Pipeline, next, "table %s is loaded by the pipeline %s", t.Table, last.Pipeline)
 	}
-	switch rival := loads.rival(t.record); {
-	case rival == nil:
-	case compareAge(t.record, *rival) >= 0:
-		t.repeat = rival.Recipe == t.record.Recipe && len(t.notes) == 0
+	switch previous := loads.overwrittenBy(t.record); {
+	case previous == nil:
+	case compareAge(t.record, *previous) >= 0:
+		t.repeat = previous.Recipe == t.record.Recipe && len(t.notes) == 0
 	case t.input.Rollback:
-		t.altered("rolled back from %s", rival)
+		t.noteChange("rolled back from %s", previous)
 	default:
-		return refuse(t.record.String(), "no older than "+rival.String(), "",
-			"table %s holds %s, which is newer than %s", t.Table, rival, &t.record).advise(verdict.RollBack)
+		return refuse(t.record.String(), "no older than "+previous.String(), "",
+			"table %s holds %s, which is newer than %s", t.Table, previous, &t.record).advise(verdict.RollBack)
 	}
 	return nil
 }
@@ -83,18 +83,18 @@ func (r Replacement) String() string {
 	return r.Table
 }
 
-// countReplaced counts the rows that the load will replace. rival is the load that wrote there last, or nil.
-func (t *tableLoad) countReplaced(ctx context.Context, rival *backend.Record) error {
+// countReplaced counts the rows that the load will replace. previous is the load that wrote there last, or nil.
+func (t *tableLoad) countReplaced(ctx context.Context, previous *backend.Record) error {
 	rows, err := t.table.Count(ctx)
 	t.empty = rows == 0
 	t.replaced = Replacement{Item: t.Source.Item, Table: t.Table, Rows: rows}
 	if t.Mode == Partition {
 		t.replaced.Date = t.input.Date
 	}
-	if rival != nil {
-		t.replaced.Run, t.replaced.Started, t.replaced.Rollback = rival.Run, rival.Started, compareAge(t.record, *rival) < 0
-		if rival.Mode == t.record.Mode && !t.tookOver { // rows that an after statement adds each time are not the run's
-			t.replaced.Rows = min(rows, rival.Rows)
+	if previous != nil {
+		t.replaced.Run, t.replaced.Started, t.replaced.Rollback = previous.Run, previous.Started, compareAge(t.record, *previous) < 0
+		if previous.Mode == t.record.Mode && !t.tookOver { // rows that an after statement adds each time are not the run's
+			t.replaced.Rows = min(rows, previous.Rows)
 		}
 	}
 	return err

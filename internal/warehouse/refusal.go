@@ -12,9 +12,6 @@ import (
 
 const stage = "load"
 
-// RollbackAdvice is the Next of the refusal to load an older run.
-const RollbackAdvice = "To go back to the older data, load again with --rollback."
-
 // refusal is a failed gate, on its way up as an error.
 type refusal struct{ verdict.Result }
 

@@ -61,8 +61,8 @@ func lintScript(script string) error {
 	return err
 }
 
-// opening names the statement by its first words, which cannot hold a secret as a literal could.
-func (s statement) opening() string {
+// firstWords names the statement by its first words, which cannot hold a secret as a literal could.
+func (s statement) firstWords() string {
 	words := slices.DeleteFunc(slices.Clone(s.words), func(word string) bool { return strings.HasSuffix(word, "'") })
 	return strings.ToLower(strings.Join(words[:min(3, len(words))], " ")) + " …"
 }

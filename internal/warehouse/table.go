@@ -28,7 +28,6 @@ type tableLoad struct {
 	replaced Replacement
 	empty    bool // there is no row to replace
 	tookOver bool
-	byKey    bool // replace only the rows that differ
 	filled   bool
 	repeat   bool     // the records say that this very load was the last to write these rows
 	notes    []string // what happened to the table besides its rows
@@ -57,7 +56,7 @@ func (t *tableLoad) step() step {
 	return step{t.Table, t.Source.Item, "table " + t.Table, "Correct the table's definition, or drop such items with a validate rule, then load again."}
 }
 
-func (t *tableLoad) altered(format string, args ...any) {
+func (t *tableLoad) noteChange(format string, args ...any) {
 	t.notes, t.repeat = append(t.notes, fmt.Sprintf(format, args...)), false
 }
 
@@ -85,29 +84,29 @@ func (t *tableLoad) prepare(ctx context.Context) error {
 	if found == nil {
 		return t.create(ctx, columns)
 	}
-	if err := t.admit(found, loads); err != nil {
+	if err := t.checkOwnerAndAge(found, loads); err != nil {
 		return err
 	}
 	if err := t.db.AllowChanges(ctx, t.Name); err != nil {
 		return err
 	}
 	if t.Mode == Replace { // now, as a new type for a column may empty the table
-		if err := t.countReplaced(ctx, loads.rival(t.record)); err != nil {
+		if err := t.countReplaced(ctx, loads.overwrittenBy(t.record)); err != nil {
 			return err
 		}
 	}
 	t.planOtherColumns(found, columns)
-	if err := t.adapt(ctx, found, columns); err != nil {
+	if err := t.adaptColumns(ctx, found, columns); err != nil {
 		return err
 	}
 	if err := t.followModeChange(ctx, loads.last()); err != nil || t.Mode != Partition {
 		return err
 	}
-	return t.countReplaced(ctx, loads.rival(t.record)) // only now do all rows have their date
+	return t.countReplaced(ctx, loads.overwrittenBy(t.record)) // only now do all rows have their date
 }
 
 func (t *tableLoad) create(ctx context.Context, columns []backend.Column) error {
-	t.altered("created the table")
+	t.noteChange("created the table")
 	t.Fresh = true
 	if err := t.table.Create(ctx, columns, "Loaded by crawlgate; see "+backend.RecordTable+"."); err != nil {
 		return err
@@ -122,7 +121,7 @@ func (t *tableLoad) followModeChange(ctx context.Context, last *backend.Record) 
 		return nil
 	}
 	if ours && last.Mode != t.record.Mode {
-		t.altered("changed the mode from %s to %s", last.Mode, t.Mode)
+		t.noteChange("changed the mode from %s to %s", last.Mode, t.Mode)
 	}
 	switch {
 	case t.Mode == Merge:
@@ -143,8 +142,8 @@ func refuseKey(err error, subject, next string) error {
 	return err
 }
 
-// fill puts the export into the table, and counts the rows that arrived.
-func (t *tableLoad) fill(ctx context.Context) error {
+// fill puts the export into the table, and counts the rows that arrived. byKey replaces only the rows that differ.
+func (t *tableLoad) fill(ctx context.Context, byKey bool) error {
 	for _, file := range t.Source.Files {
 		if file.Format == export.CSV {
 			continue // proved as it is read
@@ -156,7 +155,7 @@ func (t *tableLoad) fill(ctx context.Context) error {
 	if err := t.checkFit(ctx); err != nil {
 		return err
 	}
-	arrived, err := t.table.Stage(ctx, t.Mode == Merge || t.byKey)
+	arrived, err := t.table.Stage(ctx, t.Mode == Merge || byKey)
 	if lost, ok := errors.AsType[*backend.KeptError](err); ok {
 		keeping := t.step()
 		keeping.subject += ": its rows must be written anew, and the values of " + sqltext.Join(t.Kept, ", ", sqltext.Ident) + " cannot be kept"

@@ -52,8 +52,8 @@ type Warehouse interface {
 	Rejection(err error) (words []string, denied bool)
 }
 
-// Table carries out a Plan. A load shapes all its tables before it stages
-// any export, so a database may let a new table or column show at once.
+// Table carries out a Plan. A load creates and alters all its tables before it stages
+// any export, so a database in which DDL commits may let a new table or column show at once.
 type Table interface {
 	// History returns the records under this name, in order, from the last that is of the whole table.
 	History(ctx context.Context, name string) ([]Record, error)

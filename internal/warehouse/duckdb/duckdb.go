@@ -66,7 +66,7 @@ func (d *duckDB) Table(plan *backend.Plan) backend.Table {
 }
 
 func (d *duckDB) Query(ctx context.Context, statement string, visit func([]*string)) ([]string, error) {
-	return quality.FromSQL(d.Conn)(ctx, statement, visit)
+	return quality.FromSQL(d.QueryContext)(ctx, statement, visit)
 }
 
 // Begin need not wait: whoever has the file open has it alone.

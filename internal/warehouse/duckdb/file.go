@@ -34,11 +34,34 @@ var turns sync.Map
 
 // withFile waits for the file, and lets work use it.
 func withFile(ctx context.Context, path string, readOnly bool, work func(sqltx.Conn) error) error {
-	pool, turn, err := openFile(ctx, path, readOnly)
-	if err != nil {
-		return fmt.Errorf("open the warehouse %s: %w", path, err)
+	cannotOpen := func(err error) error { return fmt.Errorf("open the warehouse %s: %w", path, err) }
+	if !readOnly {
+		if err := createFile(ctx, path); err != nil {
+			return cannotOpen(err)
+		}
 	}
-	defer turn.Release(1)
+	file, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return cannotOpen(errors.New("it does not exist; load a run first"))
+	} else if err != nil {
+		return cannotOpen(err)
+	}
+	turn, _ := turns.LoadOrStore(file, semaphore.NewWeighted(1))
+	if err := turn.(*semaphore.Weighted).Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer turn.(*semaphore.Weighted).Release(1)
+
+	var pool *sql.DB
+	err = retry.While(ctx, isLocked, func() (err error) {
+		pool, err = openOrAttach(file, readOnly)
+		return err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(lockPoll)), backoff.WithMaxElapsedTime(lockWait))
+	if isLocked(err) {
+		return cannotOpen(fmt.Errorf("it stayed locked for a minute; close the program that holds it, and try again: %w", err))
+	} else if err != nil {
+		return cannotOpen(err)
+	}
 	defer func() { _ = pool.Close() }() // the work has committed or not, and closing cannot change which
 	conn, err := pool.Conn(ctx)
 	if err != nil {
@@ -48,34 +71,8 @@ func withFile(ctx context.Context, path string, readOnly bool, work func(sqltx.C
 	return work(sqltx.Conn{Conn: conn})
 }
 
-func openFile(ctx context.Context, path string, readOnly bool) (pool *sql.DB, turn *semaphore.Weighted, err error) {
-	if !readOnly {
-		if err := createFile(ctx, path); err != nil {
-			return nil, nil, err
-		}
-	}
-	if path, err = filepath.EvalSymlinks(path); errors.Is(err, os.ErrNotExist) {
-		return nil, nil, errors.New("it does not exist; load a run first")
-	} else if err != nil {
-		return nil, nil, err
-	}
-	entry, _ := turns.LoadOrStore(path, semaphore.NewWeighted(1))
-	turn = entry.(*semaphore.Weighted)
-	if err := turn.Acquire(ctx, 1); err != nil {
-		return nil, nil, err
-	}
-	isLocked := func(err error) bool { return err != nil && strings.Contains(err.Error(), "Could not set lock") }
-	err = retry.While(ctx, isLocked, func() (err error) {
-		pool, err = openOrAttach(path, readOnly)
-		return err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(lockPoll)), backoff.WithMaxElapsedTime(lockWait))
-	if err != nil {
-		turn.Release(1)
-	}
-	if isLocked(err) {
-		err = fmt.Errorf("it stayed locked for a minute; close the program that holds it, and try again: %w", err)
-	}
-	return pool, turn, err
+func isLocked(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "Could not set lock")
 }
 
 // openOrAttach attaches a file that is shared with other readers, or whose path the driver would misread as a URL.

@@ -5,9 +5,9 @@ package sqltx
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 
+	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 )
@@ -29,7 +29,7 @@ type Database interface {
 	PlanJoin(rows *backend.Plan, temporary string) (setup, restore []string)
 }
 
-// Conn is the transaction's connection. Its methods do nothing for what a database may lack.
+// Conn is the transaction's connection, with the methods of Database that most databases can leave as they are.
 type Conn struct{ *sql.Conn }
 
 // SQL returns the connection.
@@ -53,16 +53,11 @@ func (c Conn) Count(ctx context.Context, from string, args ...any) (n int64, err
 
 // Each scans each row of a query into the targets, and calls visit.
 func (c Conn) Each(ctx context.Context, targets []any, visit func(), query string, args ...any) error {
-	rows, err := c.QueryContext(ctx, query, args...)
+	rows, err := c.QueryContext(ctx, query, args...) //nolint:rowserrcheck // ScanRows does
 	if err != nil {
 		return err
 	}
-	for err == nil && rows.Next() {
-		if err = rows.Scan(targets...); err == nil {
-			visit()
-		}
-	}
-	return errors.Join(err, rows.Err(), rows.Close())
+	return quality.ScanRows(rows, targets, visit)
 }
 
 // DefaultSchema asks the database.

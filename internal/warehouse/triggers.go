@@ -8,9 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// confine runs a step on a table, and refuses if it changed another, whether by a foreign key's action,
+// guardOtherTables runs a step on a table, and refuses if it changed another, whether by a foreign key's action,
 // inheritance, a rule or a trigger. A table whose rows this load has yet to replace may change.
-func (l *load) confine(ctx context.Context, t *tableLoad, do func(context.Context) error) error {
+func (l *load) guardOtherTables(ctx context.Context, t *tableLoad, do func(context.Context) error) error {
 	before, err := l.db.WritesBeside(ctx, t.Name)
 	if err != nil {
 		return err
@@ -19,8 +19,8 @@ func (l *load) confine(ctx context.Context, t *tableLoad, do func(context.Contex
 	after, err := l.db.WritesBeside(ctx, t.Name)
 	var changed []string
 	for name, figure := range after {
-		doomed := slices.ContainsFunc(l.tables, func(other *tableLoad) bool { return other.Name == name && other.Mode == Replace && !other.filled })
-		if figure != before[name] && !doomed {
+		toBeReplaced := slices.ContainsFunc(l.tables, func(other *tableLoad) bool { return other.Name == name && other.Mode == Replace && !other.filled })
+		if figure != before[name] && !toBeReplaced {
 			changed = append(changed, name.Schema+"."+name.Table)
 		}
 	}
@@ -34,13 +34,13 @@ func (l *load) confine(ctx context.Context, t *tableLoad, do func(context.Contex
 	return refuse(slices.Min(changed), "no other table changed", next, "table %s: loading it would also change the table %s", t.Table, slices.Min(changed))
 }
 
-// settle lets the triggers that would wait for the commit act while they are
+// checkTriggers lets the triggers that would wait for the commit act while they are
 // watched, and then makes sure that no trigger has had its way with the rows.
-func (l *load) settle(ctx context.Context) error {
+func (l *load) checkTriggers(ctx context.Context) error {
 	// The second round is for the tables that triggers have added rows to.
 	for _, everywhere := range []bool{false, true} {
 		err := l.eachTable(ctx, func(ctx context.Context, t *tableLoad) error {
-			return l.confine(ctx, t, func(ctx context.Context) error { return l.db.FireDeferred(ctx, t.Name, everywhere) })
+			return l.guardOtherTables(ctx, t, func(ctx context.Context) error { return l.db.FireDeferred(ctx, t.Name, everywhere) })
 		})
 		if err != nil {
 			return err
