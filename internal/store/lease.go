@@ -91,7 +91,7 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, l *Lease, err err
 		return nil, nil, &OwnedError{r.ID, previous}
 	}
 	host, _ := os.Hostname() // it is only shown
-	l = &Lease{run: r, backend: r.db.backend, self: owner{Host: host, PID: os.Getpid(), Lock: filepath.Join(os.TempDir(), lockPrefix+rand.Text())}}
+	l = &Lease{run: r, self: owner{Host: host, PID: os.Getpid(), Lock: filepath.Join(os.TempDir(), lockPrefix+rand.Text())}}
 	l.lock = flock.New(l.self.Lock, flock.SetPermissions(0o644))
 	if err := l.lock.Lock(); err != nil {
 		return nil, nil, fmt.Errorf("lock a temporary file: %w", err)
@@ -107,7 +107,7 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, l *Lease, err err
 		_ = os.Remove(previous.Lock) // it may be on another machine
 	}
 	owned, l.cancel = context.WithCancelCause(ctx)
-	r.db.backend = fenced{l.backend, l}
+	r.db.lease = l
 	// The lease outlasts an interrupt, as the owner still has its last writes to make.
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stopRenewing = stop
@@ -118,7 +118,6 @@ func (r *Run) Own(ctx context.Context) (owned context.Context, l *Lease, err err
 // Lease is one process's hold on a run. It is safe for concurrent use.
 type Lease struct {
 	run     *Run
-	backend backend // without the fence
 	lock    *flock.Flock
 	self    owner
 	cancel  context.CancelCauseFunc
@@ -142,7 +141,7 @@ func (l *Lease) Release() {
 	}
 	l.stopRenewing()
 	l.renewer.Wait()
-	l.run.db.backend = l.backend
+	l.run.db.lease = nil
 	parting, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if l.free(parting) {
@@ -165,7 +164,7 @@ func (l *Lease) extend(ctx context.Context, held bson.Raw) (bool, error) {
 	now, self := time.Now(), l.self
 	self.Expires = now.Add(leaseLength)
 	encoded, _ := json.Marshal(self) // plain data
-	won, err := l.backend.swap(ctx, runsTable, held, l.run.ownedBy(string(encoded)))
+	won, err := l.run.db.backend.swap(ctx, runsTable, held, l.run.ownedBy(string(encoded)))
 	if won {
 		l.renewed.Store(&now)
 	}
@@ -174,7 +173,7 @@ func (l *Lease) extend(ctx context.Context, held bson.Raw) (bool, error) {
 
 // current returns the run's document, or ErrTakenOver if it no longer names this process.
 func (l *Lease) current(ctx context.Context) (held bson.Raw, err error) {
-	err = l.backend.get(ctx, runsTable, []string{l.run.nameID()}, func(raw bson.Raw) error { held = slices.Clone(raw); return nil })
+	err = l.run.db.backend.get(ctx, runsTable, []string{l.run.nameID()}, func(raw bson.Raw) error { held = slices.Clone(raw); return nil })
 	if err == nil && ownerOf(held).Lock != l.self.Lock {
 		l.lost.Store(true)
 		l.cancel(ErrTakenOver)
@@ -183,11 +182,12 @@ func (l *Lease) current(ctx context.Context) (held bson.Raw, err error) {
 	return held, err
 }
 
+// hold has nothing to check for a nil lease, as workers and readers own no run.
 func (l *Lease) hold(ctx context.Context) error {
-	if l.lost.Load() {
+	if l.TakenOver() {
 		return ErrTakenOver
 	}
-	for l.age() >= leaseTrust {
+	for l != nil && l.age() >= leaseTrust {
 		held, err := l.current(ctx)
 		if err != nil {
 			return err
@@ -203,19 +203,18 @@ func (l *Lease) hold(ctx context.Context) error {
 
 func (l *Lease) free(ctx context.Context) (freed bool) {
 	if held, err := l.current(ctx); err == nil {
-		freed, _ = l.backend.swap(ctx, runsTable, held, l.run.ownedBy("")) // the lease then ends by itself
+		freed, _ = l.run.db.backend.swap(ctx, runsTable, held, l.run.ownedBy("")) // the lease then ends by itself
 	}
 	return freed
 }
 
 func (l *Lease) keepRenewed(ctx context.Context) error {
-	ticker := time.NewTicker(leaseRenew)
-	defer ticker.Stop()
+	ticks := time.Tick(leaseRenew)
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-ticks:
 		}
 		if err := l.hold(ctx); errors.Is(err, ErrTakenOver) || err != nil && l.age() > leaseLength {
 			return failed("write to", err)

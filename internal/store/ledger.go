@@ -137,8 +137,8 @@ func (r *Run) Prune(ctx context.Context, itemNames []string) error {
 		doomed = append(doomed, table{name: name})
 	}
 	for _, t := range doomed {
-		if err := r.db.backend.removeAll(ctx, t, r.prefix()); err != nil {
-			return failed("delete from", err)
+		if err := r.db.write(ctx, "delete from", func() error { return r.db.backend.removeAll(ctx, t, r.prefix()) }); err != nil {
+			return err
 		}
 	}
 	return nil

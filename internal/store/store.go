@@ -48,7 +48,7 @@ func Open(ctx context.Context, address, pipeline string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	s := &Store{tables{opened, pipeline}}
+	s := &Store{tables{backend: opened, pipeline: pipeline}}
 	if err := s.checkFormat(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -75,6 +75,14 @@ func (s *Store) checkFormat(ctx context.Context) error {
 type tables struct {
 	backend  backend
 	pipeline string
+	lease    *Lease // set while this process owns the run: nothing is written once it is lost
+}
+
+func (db tables) write(ctx context.Context, doing string, operation func() error) error {
+	if err := db.lease.hold(ctx); err != nil {
+		return failed(doing, err)
+	}
+	return failed(doing, operation())
 }
 
 func failed(doing string, err error) error {
@@ -103,16 +111,19 @@ func marking(visit func(bson.Raw) error) func(bson.Raw) error {
 
 func (db tables) insert(ctx context.Context, t table, documents ...document) (taken []int, err error) {
 	if len(documents) > 0 {
-		taken, err = db.backend.insert(ctx, t, documents)
+		err = db.write(ctx, "write to", func() (err error) {
+			taken, err = db.backend.insert(ctx, t, documents)
+			return err
+		})
 	}
-	return taken, failed("write to", err)
+	return taken, err
 }
 
 func (db tables) put(ctx context.Context, t table, documents ...document) error {
 	if len(documents) == 0 {
 		return nil
 	}
-	return failed("write to", db.backend.put(ctx, t, documents))
+	return db.write(ctx, "write to", func() error { return db.backend.put(ctx, t, documents) })
 }
 
 func (db tables) get(ctx context.Context, t table, ids []string, visit func(bson.Raw) error) error {
@@ -130,14 +141,18 @@ func (db tables) one(ctx context.Context, t table, id string) (found bson.Raw, e
 	return found, err
 }
 
+// scan checks the lease at its end, because what it has read is about to become a file in the run's folder.
 func (db tables) scan(ctx context.Context, t table, r span, visit func(bson.Raw) error) error {
-	return failed("read", db.backend.scan(ctx, t, r, marking(visit)))
+	if err := db.backend.scan(ctx, t, r, marking(visit)); err != nil {
+		return failed("read", err)
+	}
+	return failed("read", db.lease.hold(ctx))
 }
 
 func (db tables) remove(ctx context.Context, t table, ids []string) error {
 	for batch := range slices.Chunk(ids, idBatch) {
-		if err := db.backend.remove(ctx, t, batch); err != nil {
-			return failed("delete from", err)
+		if err := db.write(ctx, "delete from", func() error { return db.backend.remove(ctx, t, batch) }); err != nil {
+			return err
 		}
 	}
 	return nil
