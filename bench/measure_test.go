@@ -68,9 +68,7 @@ func measure(b *testing.B, folder *clitest.Folder, program string, arguments ...
 	result := timed.Run(append([]string{"-q", "-f", "%M", "-o", folder.Path("peak"), cmp.Or(program, folder.Program)}, arguments...)...)
 	took := time.Since(start)
 	kib, err := strconv.ParseFloat(strings.TrimSpace(folder.Read("peak")), 64)
-	if err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, err)
 	return cost{took, kib / 1024}, result
 }
 

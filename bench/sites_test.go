@@ -28,9 +28,7 @@ func nginx(b *testing.B, root string) string {
 				gzip_static on; sendfile on; keepalive_requests 10000000;
 				client_body_temp_path %[1]s; proxy_temp_path %[1]s; fastcgi_temp_path %[1]s; uwsgi_temp_path %[1]s; scgi_temp_path %[1]s;
 				server { listen 127.0.0.1:%d; root %q; location /api/orders { try_files /$arg_page.json /end.json; } } }`, dir, port, root)
-		if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(settings), 0o644); err != nil {
-			b.Fatal(err)
-		}
+		testenv.Must(b, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(settings), 0o644))
 		return []string{"-e", "stderr", "-c", filepath.Join(dir, "nginx.conf")}
 	}).Address()
 }
@@ -42,9 +40,7 @@ func emptyDatabase(b *testing.B, server *testenv.Server, name string) string {
 		defer mongodb.Close(database)
 		err = database.Drop(b.Context())
 	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, err)
 	return server.URL + "/" + name
 }
 
@@ -74,14 +70,10 @@ func serveForum(b *testing.B, articles int) forum {
 
 func writeFile(b *testing.B, path string, fill func(*bufio.Writer)) {
 	file, err := os.Create(path)
-	if err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, err)
 	buffered := bufio.NewWriter(file)
 	fill(buffered)
-	if err := errors.Join(buffered.Flush(), file.Close()); err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, errors.Join(buffered.Flush(), file.Close()))
 }
 
 const rowsPerPage = 1000

@@ -39,9 +39,7 @@ func (s samples) timeStages(b *testing.B, folder *clitest.Folder, rows int, stor
 	}
 	step("load", "load", emptyWarehouse())
 	step("duckdb", "load", "")
-	if err := os.RemoveAll(folder.Path("data")); err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, os.RemoveAll(folder.Path("data")))
 }
 
 func BenchmarkStages(b *testing.B) {

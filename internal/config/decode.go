@@ -27,7 +27,7 @@ type decoder struct {
 	*variables
 	problems problem.List
 	lines    map[string]int
-	written  []spelt // for fingerprints
+	written  []writtenSetting // for fingerprints
 	nodes    int
 }
 
@@ -253,7 +253,7 @@ func (d *decoder) dynamic(node *yaml.Node, path problem.Path) json.RawMessage {
 
 // scalar fills in a value's variables. complete is false if one is missing.
 func (d *decoder) scalar(written string, path problem.Path, s setting) (text string, complete bool) {
-	d.written = append(d.written, spelt{slices.Clone(path), written})
+	d.written = append(d.written, writtenSetting{slices.Clone(path), written})
 	text, complete, err := d.expand(written, path, quoterOf(s))
 	d.problems.Nest(path, err)
 	if foreignVariable.MatchString(written) && slices.Contains([]string{"url", "sitemap", "headers", "csv", "webhook", "token"}, s.name) {

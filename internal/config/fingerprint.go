@@ -59,12 +59,12 @@ type CrawlPrint struct {
 // Prints makes and compares the fingerprints of a pipeline.
 type Prints struct {
 	pipeline *Pipeline
-	written  []spelt
+	written  []writtenSetting
 	program  map[Part]string // of what a Go program adds
 }
 
-// spelt is a setting as it is written, with its variables not filled in.
-type spelt struct {
+// writtenSetting is a setting as it is written, with its variables not filled in.
+type writtenSetting struct {
 	path problem.Path
 	text string
 }

@@ -77,7 +77,7 @@ func (r *openRun) open(ctx context.Context, create bool) (context.Context, error
 		}
 	}
 	if err == nil {
-		err = r.adopt()
+		err = r.alignWithState()
 	}
 	if err == nil && create {
 		err = r.resume(owned)
@@ -116,8 +116,8 @@ func (r *openRun) begin(ctx context.Context) error {
 	return nil
 }
 
-// adopt brings the pipeline and the options into line with a run, or refuses.
-func (r *openRun) adopt() (err error) {
+// alignWithState brings the pipeline and the options into line with a run, or refuses.
+func (r *openRun) alignWithState() (err error) {
 	run := &r.state.Report
 	if r.state.Pruned {
 		return usage("run %q has been pruned, so its items are gone; start a new run", run.Run)

@@ -22,8 +22,8 @@ const (
 	// A restart of the server is waited out for this long.
 	outageTolerance = time.Minute
 	// Without a deadline, a crawl that has no worker fails after this long.
-	lonelyLimit  = 15 * time.Minute
-	lonelyNotice = 2 * time.Second
+	noWorkerLimit  = 15 * time.Minute
+	noWorkerNotice = 2 * time.Second
 	// Workers that only fail would otherwise keep a crawl waiting for ever.
 	maxFailures = 10
 	// A queue that lost its data cannot tell who still writes, so workers get this long to notice and finish.
@@ -62,7 +62,7 @@ func (l *Leader) Trouble() string {
 	return ""
 }
 
-func (l *Leader) patiently(ctx context.Context, tolerance time.Duration, operation func() error) error {
+func (l *Leader) throughOutage(ctx context.Context, tolerance time.Duration, operation func() error) error {
 	told := false
 	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, operation() },
 		backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)), backoff.WithMaxElapsedTime(tolerance),
@@ -82,7 +82,7 @@ func (l *Leader) patiently(ctx context.Context, tolerance time.Duration, operati
 func (l *Leader) Begin(ctx context.Context, counts map[string]int64, budgets map[journal.Budget]int64) error {
 	// A client tells the server of its queue only once, and the server may have forgotten.
 	l.tasks, l.begun = asynq.NewClientFromRedisClient(l.redis), true
-	return l.patiently(ctx, outageTolerance, func() error {
+	return l.throughOutage(ctx, outageTolerance, func() error {
 		_, err := l.redis.TxPipelined(ctx, func(tx redis.Pipeliner) error {
 			tx.Del(ctx, l.keys.state, l.keys.counts)
 			for budget, left := range budgets {
@@ -99,20 +99,20 @@ func (l *Leader) Begin(ctx context.Context, counts map[string]int64, budgets map
 
 // Push queues requests, and waits out a restart of the server.
 func (l *Leader) Push(ctx context.Context, requests []journal.Request) error {
-	return l.patiently(ctx, outageTolerance, func() error { return l.shared.Push(ctx, requests) })
+	return l.throughOutage(ctx, outageTolerance, func() error { return l.shared.Push(ctx, requests) })
 }
 
-// standing is one look at a run's queue.
-type standing struct {
+// queueStatus is one look at a run's queue.
+type queueStatus struct {
 	gone           bool
 	tasks, workers int
 	failures       int
 	halt, refusal  string
 }
 
-func (l *Leader) look(ctx context.Context) (now standing, err error) {
+func (l *Leader) status(ctx context.Context) (now queueStatus, err error) {
 	if now.workers, err = beatScript.Run(ctx, l.redis, []string{l.keys.state, l.keys.workers}).Int(); isGone(err) {
-		return standing{gone: true}, nil
+		return queueStatus{gone: true}, nil
 	} else if err != nil {
 		return now, err
 	}
@@ -134,11 +134,10 @@ func (l *Leader) look(ctx context.Context) (now standing, err error) {
 
 // Wait returns when no task is left. A worker queues a page's links before it finishes that page's task.
 func (l *Leader) Wait(ctx context.Context) error {
-	ticker := time.NewTicker(leaderPoll)
-	defer ticker.Stop()
+	ticks := time.Tick(leaderPoll)
 	for lastWorker := time.Now(); ; {
-		var now standing
-		if err := l.patiently(ctx, outageTolerance, func() (err error) { now, err = l.look(ctx); return err }); err != nil {
+		var now queueStatus
+		if err := l.throughOutage(ctx, outageTolerance, func() (err error) { now, err = l.status(ctx); return err }); err != nil {
 			return err
 		}
 		switch halt := new(journal.Halt); {
@@ -157,7 +156,7 @@ func (l *Leader) Wait(ctx context.Context) error {
 		case now.workers > 0:
 			lastWorker = time.Now()
 			l.trouble.Store(nil)
-		case time.Since(lastWorker) > lonelyNotice:
+		case time.Since(lastWorker) > noWorkerNotice:
 			trouble := "no worker is alive; start one with: " + l.startHint
 			if now.refusal != "" {
 				trouble = "no worker serves the run; one refused it: " + now.refusal
@@ -166,20 +165,20 @@ func (l *Leader) Wait(ctx context.Context) error {
 				l.trouble.Store(&trouble)
 				l.log("%s", trouble)
 			}
-			if _, limited := ctx.Deadline(); !limited && time.Since(lastWorker) > lonelyLimit {
-				return &journal.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("nothing was fetched for %s", lonelyLimit)}
+			if _, limited := ctx.Deadline(); !limited && time.Since(lastWorker) > noWorkerLimit {
+				return &journal.Halt{Reason: stat.Deadline, Message: fmt.Sprintf("nothing was fetched for %s", noWorkerLimit)}
 			}
 		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-ticker.C:
+		case <-ticks:
 		}
 	}
 }
 
 func (l *Leader) clear(ctx context.Context) error {
-	return l.patiently(ctx, outageTolerance, func() error { return l.Purge(ctx, l.runKey) })
+	return l.throughOutage(ctx, outageTolerance, func() error { return l.Purge(ctx, l.runKey) })
 }
 
 // End sends the workers away, waits for their last writes, and clears the queue.
@@ -187,5 +186,5 @@ func (l *Leader) End(ctx context.Context) error {
 	if l.Replaced != nil && l.Replaced() {
 		return nil // the queue is the new leader's
 	}
-	return l.patiently(ctx, partingTolerance, func() error { return l.Purge(ctx, l.runKey) })
+	return l.throughOutage(ctx, partingTolerance, func() error { return l.Purge(ctx, l.runKey) })
 }

@@ -79,8 +79,7 @@ func (s *shared) beat(ctx context.Context) error {
 
 // stayAlive returns nil once the run is no longer announced.
 func (s *shared) stayAlive(ctx context.Context, runKey string) error {
-	ticker := time.NewTicker(WorkerPoll)
-	defer ticker.Stop()
+	ticks := time.Tick(WorkerPoll)
 	for lastBeat := time.Now(); ; {
 		announced, err := s.redis.HExists(ctx, s.runsKey(), runKey).Result()
 		if err == nil && announced && time.Since(lastBeat) > workerLifetime/10 {
@@ -92,7 +91,7 @@ func (s *shared) stayAlive(ctx context.Context, runKey string) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-ticker.C:
+		case <-ticks:
 		}
 	}
 }

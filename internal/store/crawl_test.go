@@ -17,6 +17,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/crawl/engine"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -41,7 +42,7 @@ func tree(t *testing.T, heading func(page int) string) crawler.Spider {
 
 func crawlInto(ctx context.Context, t *testing.T, run *Run, spider crawler.Spider) (summary journal.Summary, numbers []int64) {
 	summary = must(must(crawler.New(spider)).Start(ctx, engine.State{Journal: run.Journal()}).Finish())
-	check(t, run.Source().Rows(t.Context(), spider.Items[0], nil, func(row items.Row) error { numbers = append(numbers, row[0].Int()); return nil }))
+	testenv.Must(t, run.Source().Rows(t.Context(), spider.Items[0], nil, func(row items.Row) error { numbers = append(numbers, row[0].Int()); return nil }))
 	slices.Sort(numbers)
 	return summary, numbers
 }
@@ -131,7 +132,7 @@ func testConflicts(t *testing.T, s *Store) {
 		for range 2 { // deciding again changes nothing
 			stats := must(must(crawler.New(spider)).Start(t.Context(), engine.State{Journal: run.Journal()}).Finish()).Stats
 			outcome, blank := fmt.Sprint(stats[stat.Conflicts], stats[stat.Repeats]), 0.0
-			check(t, run.Source().Rows(t.Context(), journal.Summary{Stats: stats}.Evolved(kind), nil, func(row items.Row) error {
+			testenv.Must(t, run.Source().Rows(t.Context(), journal.Summary{Stats: stats}.Evolved(kind), nil, func(row items.Row) error {
 				if row[1].IsNull() {
 					blank++
 				}

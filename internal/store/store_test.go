@@ -37,18 +37,11 @@ func TestStores(t *testing.T) {
 				t.Run(name, func(t *testing.T) { test(t, open(t, address, name)) })
 			}
 			s := open(t, address, "any")
-			check(t, s.db.put(t.Context(), formatTable, textDocument("format", "version", "2")))
+			testenv.Must(t, s.db.put(t.Context(), formatTable, textDocument("format", "version", "2")))
 			if _, err := Open(t.Context(), address, "any"); err == nil || !strings.Contains(err.Error(), "upgrade crawlgate") {
 				t.Errorf("a newer format gave %v", err)
 			}
 		})
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -61,7 +54,7 @@ func must[T any](value T, err error) T {
 
 func open(t *testing.T, address, pipeline string) *Store {
 	s := must(Open(t.Context(), address, pipeline))
-	t.Cleanup(func() { check(t, s.Close()) })
+	t.Cleanup(func() { testenv.Must(t, s.Close()) })
 	return s
 }
 
@@ -88,7 +81,7 @@ func testRoundTrip(t *testing.T, s *Store) {
 	}
 	must(newRun(t, s, "b").Journal().AddItems(t.Context(), kind, itemsOf(1, itemtest.Rows(8, 10))))
 	n := 0
-	check(t, run.Source().Rows(t.Context(), kind, nil, func(row items.Row) error {
+	testenv.Must(t, run.Source().Rows(t.Context(), kind, nil, func(row items.Row) error {
 		n++
 		if !sameRow(row, rows[n-1]) {
 			return fmt.Errorf("row %d is %q, want %q", n, row, rows[n-1])
@@ -111,7 +104,7 @@ func testRoundTrip(t *testing.T, s *Store) {
 	if err := run.Source().Rows(t.Context(), kind, []string{"id"}, func(items.Row) error { return own }); err != own { //nolint:errorlint // it must not be wrapped
 		t.Errorf("got %v", err)
 	}
-	check(t, run.db.put(t.Context(), table{name: kind.Name}, textDocument(run.prefix()+"x", "id", "edited")))
+	testenv.Must(t, run.db.put(t.Context(), table{name: kind.Name}, textDocument(run.prefix()+"x", "id", "edited")))
 	if err := run.Source().Rows(t.Context(), kind, nil, func(items.Row) error { return nil }); err == nil || !strings.Contains(err.Error(), "changed outside crawlgate") {
 		t.Errorf("text in an int field gave %v", err)
 	}
@@ -131,12 +124,12 @@ func testJournal(t *testing.T, s *Store) {
 		t.Errorf("added %v", added)
 	}
 	first := journal.Record{ID: journal.ID{1}, URL: "u", Page: "p", Depth: 2, Again: true, Kept: true, Stats: map[string]int64{"a/$b.c": 1}, Notes: map[string]string{"a/$b.c": "why"}}
-	check(t, run.Journal().Finish(t.Context(), []journal.Record{first, {ID: journal.ID{0}}, {ID: journal.ID{3}}}))
-	check(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, URL: "second"}}))
+	testenv.Must(t, run.Journal().Finish(t.Context(), []journal.Record{first, {ID: journal.ID{0}}, {ID: journal.ID{3}}}))
+	testenv.Must(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, URL: "second"}}))
 	if got := pending(t, run); fmt.Sprint(got) != fmt.Sprint([]journal.Request{full}) {
 		t.Errorf("pending %v", got)
 	}
-	check(t, run.Journal().Reopen(t.Context(), func(record journal.Record) bool { return fmt.Sprint(record) == fmt.Sprint(first) }))
+	testenv.Must(t, run.Journal().Reopen(t.Context(), func(record journal.Record) bool { return fmt.Sprint(record) == fmt.Sprint(first) }))
 	if got := pending(t, run); len(got) != 2 {
 		t.Errorf("pending after Reopen: %v", got)
 	}
@@ -148,7 +141,7 @@ func testRepair(t *testing.T, s *Store) {
 	must(run.Journal().AddRequests(t.Context(), []journal.Request{{ID: journal.ID{1}}, {ID: journal.ID{2}}, {ID: journal.ID{3}}}))
 	// Page 1 is whole, page 2 has lost an item, and page 3 never finished.
 	must(run.Journal().AddItems(t.Context(), kind, slices.Concat(itemsOf(1, rows[:10]), itemsOf(2, rows[10:19]), itemsOf(3, rows[20:]))))
-	check(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, Stats: stored}, {ID: journal.ID{2}, Stats: stored}}))
+	testenv.Must(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, Stats: stored}, {ID: journal.ID{2}, Stats: stored}}))
 	repaired := must(run.Journal().Repair(t.Context(), map[string]int64{kind.Name: 20}))
 	if left := must(run.Source().Count(t.Context(), kind)); !repaired || left != 10 || len(pending(t, run)) != 2 {
 		t.Errorf("repaired %v, %d items left, pending %v", repaired, left, pending(t, run))
@@ -162,10 +155,10 @@ func testRejects(t *testing.T, s *Store) {
 	run := newRun(t, s, "a")
 	many := slices.Repeat([]journal.Reject{{Item: "t", URL: strings.Repeat("u", 1000)}}, 20_000) // more than one document holds
 	for range 2 {
-		check(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, Rejects: many}, {ID: journal.ID{2}, Rejects: many[:1]}}))
+		testenv.Must(t, run.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}, Rejects: many}, {ID: journal.ID{2}, Rejects: many[:1]}}))
 	}
 	var text bytes.Buffer
-	check(t, run.Journal().WriteRejects(t.Context(), &text))
+	testenv.Must(t, run.Journal().WriteRejects(t.Context(), &text))
 	lines := bytes.Split(bytes.TrimSpace(text.Bytes()), []byte("\n"))
 	if len(lines) != len(many)+1 || slices.ContainsFunc(lines, func(line []byte) bool { return !json.Valid(line) }) {
 		t.Errorf("%d lines, or not all JSON", len(lines))
@@ -177,11 +170,11 @@ func testLedger(t *testing.T, s *Store) {
 	var want []string
 	for n := range 100 {
 		run := must(s.Create(t.Context(), fmt.Sprintf("$build/%d é", n), time.Unix(int64(1e9+n), 0)))
-		check(t, run.Save(t.Context(), []byte(run.ID), []byte("detail"), false))
+		testenv.Must(t, run.Save(t.Context(), []byte(run.ID), []byte("detail"), false))
 		want = slices.Insert(want, 0, run.ID)
 	}
 	var got []string
-	check(t, s.History(t.Context(), func(entry Entry) (bool, error) { got = append(got, string(entry.Head)); return len(got) < 90, nil }))
+	testenv.Must(t, s.History(t.Context(), func(entry Entry) (bool, error) { got = append(got, string(entry.Head)); return len(got) < 90, nil }))
 	if !slices.Equal(got, want[:90]) {
 		t.Errorf("history %q", got)
 	}
@@ -191,9 +184,9 @@ func testLedger(t *testing.T, s *Store) {
 	}
 	for _, run := range []*Run{old, kept} {
 		must(run.Journal().AddItems(t.Context(), kind, itemsOf(1, itemtest.Rows(1, 3))))
-		check(t, run.MarkLoaded(t.Context(), time.Unix(5, 0)))
+		testenv.Must(t, run.MarkLoaded(t.Context(), time.Unix(5, 0)))
 	}
-	check(t, old.Prune(t.Context(), []string{kind.Name, "never_written"}))
+	testenv.Must(t, old.Prune(t.Context(), []string{kind.Name, "never_written"}))
 	if must(old.Source().Count(t.Context(), kind)) != 0 || must(kept.Source().Count(t.Context(), kind)) != 3 || string(must(old.Read(t.Context()))) != "detail" {
 		t.Error("Prune took the wrong things")
 	}
@@ -213,7 +206,7 @@ func testLease(t *testing.T, s *Store) {
 	must(own())()
 	for expires, free := range map[time.Duration]bool{time.Minute: false, -time.Second: true} {
 		elsewhere := owner{Host: "far", Expires: time.Now().Add(expires), Lock: "/absent/" + lockPrefix}
-		check(t, run.db.put(t.Context(), runsTable, run.ownedBy(string(must(json.Marshal(elsewhere))))))
+		testenv.Must(t, run.db.put(t.Context(), runsTable, run.ownedBy(string(must(json.Marshal(elsewhere))))))
 		if release, err := own(); (err == nil) != free {
 			t.Errorf("an owner elsewhere whose lease ends in %v: %v", expires, err)
 		} else if free {
@@ -225,7 +218,7 @@ func testLease(t *testing.T, s *Store) {
 func testTakenOver(t *testing.T, s *Store) {
 	kind, sleeper := itemtest.Type(), newRun(t, s, "a")
 	owned, lease, err := sleeper.Own(t.Context())
-	check(t, err)
+	testenv.Must(t, err)
 	sleep := func() { lease.renewed.Store(new(time.Now().Add(-leaseLength))) }
 	sleep()
 	batch := itemsOf(1, itemtest.Rows(1, 3))
@@ -233,9 +226,9 @@ func testTakenOver(t *testing.T, s *Store) {
 
 	sleep()
 	heir := newRun(t, s, "a")
-	check(t, heir.db.put(t.Context(), runsTable, heir.ownedBy("")))
+	testenv.Must(t, heir.db.put(t.Context(), runsTable, heir.ownedBy("")))
 	_, heirsLease, err := heir.Own(t.Context())
-	check(t, err)
+	testenv.Must(t, err)
 	defer heirsLease.Release()
 	_, addErr := sleeper.Journal().AddItems(t.Context(), kind, batch[2:])
 	for what, err := range map[string]error{
@@ -257,9 +250,9 @@ func testKnown(t *testing.T, s *Store) {
 	kind, loaded, next := itemtest.Type(), newRun(t, s, "a"), newRun(t, s, "b")
 	batch := itemsOf(1, itemtest.Rows(1, 3))
 	must(loaded.Journal().AddItems(t.Context(), kind, batch[:2]))
-	check(t, loaded.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}}, {ID: journal.ID{2}, Stats: map[string]int64{stat.Lost: 1}}}))
-	check(t, loaded.Memory().Remember(t.Context(), []string{kind.Name}))
-	check(t, loaded.Prune(t.Context(), []string{kind.Name}))
+	testenv.Must(t, loaded.Journal().Finish(t.Context(), []journal.Record{{ID: journal.ID{1}}, {ID: journal.ID{2}, Stats: map[string]int64{stat.Lost: 1}}}))
+	testenv.Must(t, loaded.Memory().Remember(t.Context(), []string{kind.Name}))
+	testenv.Must(t, loaded.Prune(t.Context(), []string{kind.Name}))
 	known := func(item string, ids ...string) bool { return must(next.Memory().Known(t.Context(), item, ids)) }
 	got := []bool{known(kind.Name, batch[0].ID, batch[1].ID, batch[0].ID), known(kind.Name, batch[0].ID, batch[2].ID), known("", journal.ID{1}.String()), known("", journal.ID{2}.String())}
 	next.Warehouse = "another"
@@ -276,7 +269,7 @@ func TestMongoDocumentsArePlain(t *testing.T) {
 	must(newRun(t, s, "night 1").Journal().AddItems(t.Context(), kind, []journal.Item{{ID: "1", URL: "http://a/", Row: row}}))
 	var found bson.M
 	query := bson.M{"_run": "night 1", "_pipeline": "shop", "_url": "http://a/", "id": 1, "total": bson.M{"$lt": -1.4}, "at": time.UnixMilli(5)}
-	check(t, s.db.backend.(*mongoBackend).database.Collection("orders").FindOne(t.Context(), query).Decode(&found))
+	testenv.Must(t, s.db.backend.(*mongoBackend).database.Collection("orders").FindOne(t.Context(), query).Decode(&found))
 	if got := slices.Sorted(maps.Keys(found)); !slices.Equal(got, strings.Fields("_id _page _pipeline _run _url at id total")) {
 		t.Errorf("fields %v", got)
 	}

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 // headingsPipeline takes each h1, and follows each link. crawl holds further settings, each with a comma after it.
@@ -60,8 +61,8 @@ func gzipped(t *testing.T, text string) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
 	_, err := io.WriteString(writer, text)
-	must(t, err)
-	must(t, writer.Close())
+	testenv.Must(t, err)
+	testenv.Must(t, writer.Close())
 	return packed.String()
 }
 
@@ -252,7 +253,7 @@ func TestHeaderLineWithoutAColon(t *testing.T) {
 
 func TestCertificateChainWithoutItsIntermediate(t *testing.T) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
-	must(t, err)
+	testenv.Must(t, err)
 	var chain []*x509.Certificate
 	for i, name := range []string{"root", "intermediate", "site"} {
 		template := &x509.Certificate{
@@ -260,7 +261,7 @@ func TestCertificateChainWithoutItsIntermediate(t *testing.T) {
 		}
 		chain = append(chain, template)
 		template.Raw, err = x509.CreateCertificate(rand.Reader, template, chain[max(0, i-1)], public, private)
-		must(t, err)
+		testenv.Must(t, err)
 	}
 	server := httptest.NewUnstartedServer(pages(map[string]string{"/": "<h1>home</h1>"}))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{chain[2].Raw}, PrivateKey: private}}}

@@ -129,7 +129,7 @@ func recordFirstRelease(p *project) {
 	p.publish(site.serve)
 	crawl := p.Start(append([]string{"run", pipelineFile}, oldNight("3")...)...)
 	rig.Until(p.t, "the third page is asked for, and some products", func() bool { return site.count("page=3") > 0 && site.count("/p/") > 12 })
-	must(p.t, crawl.Process.Signal(os.Interrupt))
+	testenv.Must(p.t, crawl.Process.Signal(os.Interrupt))
 	crawl.Wait().Expect(130)
 }
 
@@ -204,15 +204,15 @@ func restoreFirstRelease(p *project, kind string) {
 		postgres("pg_dump")
 		var packed bytes.Buffer
 		archive := zip.NewWriter(&packed)
-		must(p.t, archive.AddFS(os.DirFS(p.Dir)))
-		must(p.t, archive.Close())
-		must(p.t, os.WriteFile(path, packed.Bytes(), 0o644))
+		testenv.Must(p.t, archive.AddFS(os.DirFS(p.Dir)))
+		testenv.Must(p.t, archive.Close())
+		testenv.Must(p.t, os.WriteFile(path, packed.Bytes(), 0o644))
 		p.t.Skip("recorded " + path)
 	}
 	archive, err := zip.OpenReader(path)
-	must(p.t, err)
-	must(p.t, os.Remove(p.Path(pipelineFile)))
-	must(p.t, os.CopyFS(p.Dir, archive))
-	must(p.t, archive.Close())
+	testenv.Must(p.t, err)
+	testenv.Must(p.t, os.Remove(p.Path(pipelineFile)))
+	testenv.Must(p.t, os.CopyFS(p.Dir, archive))
+	testenv.Must(p.t, archive.Close())
 	postgres("psql", "--set", "ON_ERROR_STOP=1")
 }

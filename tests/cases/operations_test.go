@@ -31,10 +31,10 @@ alerts:
 			t.Errorf("recorded %+v", alerts)
 		}
 		response, err := http.Get("http://" + api + "/api/v1/messages")
-		must(t, err)
+		testenv.Must(t, err)
 		var inbox struct{ Total int }
-		must(t, json.NewDecoder(response.Body).Decode(&inbox))
-		must(t, response.Body.Close())
+		testenv.Must(t, json.NewDecoder(response.Body).Decode(&inbox))
+		testenv.Must(t, response.Body.Close())
 		if inbox.Total != 1 {
 			t.Fatalf("%d messages arrived, want 1", inbox.Total)
 		}
@@ -47,7 +47,7 @@ func TestJenkinsRestartsGoOnWithTheFirstBuildsRun(t *testing.T) {
 	build := func(restart *jenkinstest.Restart, table, result string) jenkinstest.Outcome {
 		t.Helper()
 		workspace := t.TempDir() // a new one each time, as on another executor
-		must(t, os.WriteFile(filepath.Join(workspace, pipelineFile), []byte(p.Read(pipelineFile)), 0o600))
+		testenv.Must(t, os.WriteFile(filepath.Join(workspace, pipelineFile), []byte(p.Read(pipelineFile)), 0o600))
 		builds++
 		outcome := jenkinstest.Run(t, jenkinstest.Build{
 			Jenkinsfile: jenkinsfile, Workspace: workspace, Number: builds, Restart: restart,

@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func (p *project) stillHolds(name, want string) {
@@ -23,7 +25,7 @@ func TestARunOverwritesNoFileOfOthers(t *testing.T) {
 		p.Write("shared/"+name, `{"mine": true}`)
 		p.do("run", "--out", "shared").Expect(2, name+", which no run of stock wrote")
 		p.stillHolds("shared/"+name, `{"mine": true}`)
-		must(t, os.Remove(p.Path("shared/"+name)))
+		testenv.Must(t, os.Remove(p.Path("shared/"+name)))
 	}
 	p.passes("--out", "shared")
 	p.passes("--out", "shared", "--run", "again")

@@ -17,6 +17,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/testing/clitest"
 	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 const pipelineFile = "pipeline.yaml"
@@ -76,7 +77,7 @@ func (p *project) warehouse() *sql.DB {
 	} else if files, _ := filepath.Glob(p.Path("data/*.duckdb")); len(files) == 1 {
 		db, err = duck.Open(files[0])
 	}
-	must(p.t, err)
+	testenv.Must(p.t, err)
 	return db
 }
 
@@ -86,15 +87,9 @@ func (p *project) expect(query, want string) {
 	db := p.warehouse()
 	var got sql.NullString
 	err := db.QueryRow(query).Scan(&got)
-	must(p.t, db.Close())
-	if must(p.t, err); got.String != want {
+	testenv.Must(p.t, db.Close())
+	testenv.Must(p.t, err)
+	if got.String != want {
 		p.t.Fatalf("%s: got %q, want %q", query, got.String, want)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

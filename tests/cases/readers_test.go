@@ -41,9 +41,9 @@ func TestParquetsPageIndexHidesNoText(t *testing.T) {
 	p.passes("--run", "r")
 	data := p.Read("output/stock/r/stock.parquet")
 	file, err := parquet.OpenFile(strings.NewReader(data), int64(len(data)))
-	must(t, err)
+	testenv.Must(t, err)
 	index, err := file.RowGroups()[0].ColumnChunks()[1].ColumnIndex()
-	must(t, err)
+	testenv.Must(t, err)
 	if low, high := index.MinValue(0).String(), index.MaxValue(0).String(); low > "item 0" || high < "item 9" {
 		t.Fatalf("the page claims to hold only %q to %q", low, high)
 	}

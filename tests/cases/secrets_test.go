@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 const (
@@ -35,7 +37,7 @@ func serveNote(w http.ResponseWriter, id int, note string) {
 func expectNoPieceOf(p *project, secret, printed string) {
 	p.t.Helper()
 	texts := map[string]string{"the output": printed}
-	must(p.t, fs.WalkDir(os.DirFS(p.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	testenv.Must(p.t, fs.WalkDir(os.DirFS(p.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			texts[path] = p.Read(path)
 		}
@@ -109,7 +111,8 @@ func TestRevalidateKeepsValuesApart(t *testing.T) {
 			p.passes("--var", c.variable+"=cats")
 			p.passes("--var", c.variable+"=dogs")
 			p.expect("select note from products", "all about dogs")
-			if p.passes("--var", c.variable+"=dogs", "--run", "dogs"); unchanged.Load() != 1 {
+			p.passes("--var", c.variable+"=dogs", "--run", "dogs")
+			if unchanged.Load() != 1 {
 				t.Errorf("%d pages were revalidated, want 1", unchanged.Load())
 			}
 			p.do("run", "--var", c.variable+"=cats", "--run", "dogs").Expect(2, "start a new run")
@@ -156,7 +159,8 @@ func TestRunResumesAtAnotherPace(t *testing.T) {
 	p.do("run", "--run", "night").Expect(2, "start a new run")
 	p.Write(pipelineFile, fmt.Sprintf(notesAPI, start+"per_host: 1\n  delay: ${DELAY}\n  timeout: 1m"))
 	p.passes("--run", "night", "--var", "DELAY=1ms")
-	if p.expect("select count(*) from products", "4"); served.Load() != 4 {
+	p.expect("select count(*) from products", "4")
+	if served.Load() != 4 {
 		t.Errorf("%d pages were served, want each of 4 once", served.Load())
 	}
 }

@@ -42,7 +42,7 @@ func (n *nap) Write(request []byte) (int, error) {
 // relay returns an address that leads to a server through the nap.
 func (n *nap) relay(t *testing.T, server string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
@@ -61,7 +61,7 @@ func (n *nap) relay(t *testing.T, server string) string {
 
 // writtenFiles lists each file below a folder with the time of its last change.
 func writtenFiles(t *testing.T, dir string) (list string) {
-	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	testenv.Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -79,8 +79,8 @@ func takeOverAndWake(p *project, sleeper *clitest.Process, wake func(), stored f
 	p.passes("--run", "night")
 	db := p.warehouse()
 	_, err := db.Exec("delete from parts") // so that a further load would show
-	must(p.t, err)
-	must(p.t, db.Close())
+	testenv.Must(p.t, err)
+	testenv.Must(p.t, db.Close())
 	before := stored() + writtenFiles(p.t, p.Path("output"))
 	wake()
 	sleeper.Wait().Expect(3, "another process took this run over")
@@ -119,10 +119,10 @@ func TestAnOwnerThatWakesLeavesTheRunAlone(t *testing.T) {
 			case <-time.After(time.Minute):
 				t.Fatalf("it never asked for %s:\n%s", c.at, sleeper.Log())
 			}
-			must(t, sleeper.Process.Signal(syscall.SIGSTOP))
+			testenv.Must(t, sleeper.Process.Signal(syscall.SIGSTOP))
 			time.Sleep(time.Second) // and the rest of the lease's minute is skipped:
 			server.MongoCommand(stage, `{"update": "crawlgate_runs", "updates": [{"q": {}, "u": {"$set": {"owner": ""}}}]}`)
-			takeOverAndWake(p, sleeper, func() { close(n.wake); must(t, sleeper.Process.Signal(syscall.SIGCONT)) }, func() string {
+			takeOverAndWake(p, sleeper, func() { close(n.wake); testenv.Must(t, sleeper.Process.Signal(syscall.SIGCONT)) }, func() string {
 				return fmt.Sprintln(server.MongoCommand(stage, `{"dbHash": 1}`).Lookup("collections"), alerts.Load(), "alerts")
 			})
 		})
@@ -144,13 +144,13 @@ func TestSoakAnOwnerSleepsThroughItsLease(t *testing.T) {
 			p.Env = append(p.Env, "TMPDIR="+locks)
 			sleeper := p.Start("run", pipelineFile, "--run", "night")
 			<-n.asleep
-			must(t, sleeper.Process.Signal(syscall.SIGSTOP))
+			testenv.Must(t, sleeper.Process.Signal(syscall.SIGSTOP))
 			close(n.wake)
-			must(t, os.Rename(locks, filepath.Join(t.TempDir(), "on another machine")))
-			must(t, os.Mkdir(locks, 0o700))
+			testenv.Must(t, os.Rename(locks, filepath.Join(t.TempDir(), "on another machine")))
+			testenv.Must(t, os.Mkdir(locks, 0o700))
 			p.do("run", "--run", "night").Expect(3, "is in use")
 			time.Sleep(time.Minute)
-			takeOverAndWake(p, sleeper, func() { must(t, sleeper.Process.Signal(syscall.SIGCONT)) }, func() string { return p.do("runs", "--json").Stdout })
+			takeOverAndWake(p, sleeper, func() { testenv.Must(t, sleeper.Process.Signal(syscall.SIGCONT)) }, func() string { return p.do("runs", "--json").Stdout })
 		})
 	}
 }

@@ -39,7 +39,7 @@ func (p *project) holdsStock(rows int) {
 // loseStockStore leaves the warehouse alone, as a fresh container does.
 func (p *project) loseStockStore() {
 	for _, name := range []string{"data/stock.sqlite", "data/stock.sqlite-wal", "data/stock.sqlite-shm", "output"} {
-		must(p.t, os.RemoveAll(p.Path(name)))
+		testenv.Must(p.t, os.RemoveAll(p.Path(name)))
 	}
 }
 
@@ -47,8 +47,8 @@ func (p *project) alterWarehouse(statements string) {
 	p.t.Helper()
 	db := p.warehouse()
 	_, err := db.Exec(statements)
-	must(p.t, db.Close())
-	must(p.t, err)
+	testenv.Must(p.t, db.Close())
+	testenv.Must(p.t, err)
 }
 
 // stockOnPostgres returns a project whose warehouse is a new server.

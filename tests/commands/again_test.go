@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestStagesNeedTheirPredecessors(t *testing.T) {
@@ -87,7 +89,7 @@ func TestAnyTextNamesARun(t *testing.T) {
 		expectJSON(t, p.on(id, "run", "--json").Expect(0), "run", id)
 	}
 	folders, err := os.ReadDir(p.Path("output/news"))
-	must(t, err)
+	testenv.Must(t, err)
 	equal(t, "folders", len(folders), len(ids))
 	for _, id := range []string{"", "a\nb", strings.Repeat("x", 501)} {
 		p.on(id, "load").Expect(2, "--run")
@@ -112,11 +114,11 @@ func TestARunsDateAndFolderAreKept(t *testing.T) {
 func TestAWipedFolderIsWrittenAgain(t *testing.T) {
 	p := newNews(t, 20, "")
 	p.passStages("r", "crawl", "export", "reconcile", "check")
-	must(t, os.RemoveAll(p.Path("output")))
+	testenv.Must(t, os.RemoveAll(p.Path("output")))
 	p.on("r", "load").Expect(1, "stories.csv is missing")
 	p.publish(edition{})
 	p.on("r", "run").Expect(0, "Loaded 20 rows")
-	must(t, os.RemoveAll(p.Path("output")))
+	testenv.Must(t, os.RemoveAll(p.Path("output")))
 	p.passStages("r", "run")
 	equal(t, "the report that it names", p.has("output/news/r/report.html"), true)
 }
@@ -126,7 +128,7 @@ func TestAnOlderRunNeedsRollback(t *testing.T) {
 	p.passStages("old", "run")
 	p.publish(edition{stories: 22})
 	p.passStages("new", "run")
-	must(t, os.RemoveAll(p.Path("output")))
+	testenv.Must(t, os.RemoveAll(p.Path("output")))
 	p.on("old", "run", "--rollback").Expect(0)
 	p.expectStories("20")
 	p.on("new", "run", "--rollback").Expect(0)
@@ -144,7 +146,7 @@ func TestOneProcessOwnsARun(t *testing.T) {
 		<-arrived
 		p.on("r", "run").Expect(3, "in use by process")
 		expectJSON(t, p.do("runs", "--json"), "0.status", "running")
-		must(t, owner.Process.Signal(signal))
+		testenv.Must(t, owner.Process.Signal(signal))
 		owner.Wait().Expect(code)
 		expectJSON(t, p.do("runs", "--json"), "0.status", "interrupted")
 	}
@@ -172,7 +174,7 @@ func TestRowsAreComparedWithTheLastLoad(t *testing.T) {
 	p.passStages("now", "crawl", "export")
 	for range 2 {
 		expectJSON(t, p.on("now", "check", "--json"), "profiles.0.changes.[since,added,removed,changed]", `["before",3,1,1]`)
-		must(t, os.RemoveAll(p.Path("output/news/before")))
+		testenv.Must(t, os.RemoveAll(p.Path("output/news/before")))
 	}
 	contains(t, p.Read("output/news/now/report.html"), "3 added, 1 removed and 1 changed since run before")
 }

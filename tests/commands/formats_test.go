@@ -43,21 +43,21 @@ func TestStoreOfFormat1Opens(t *testing.T) {
 func copyToMongo(t *testing.T, path string) string {
 	address := testenv.Mongo(t).URL + "/format1"
 	client, err := mongo.Connect(options.Client().ApplyURI(address))
-	must(t, err)
-	defer func() { must(t, client.Disconnect(context.Background())) }()
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, client.Disconnect(context.Background())) }()
 	db, err := sql.Open("sqlite", path)
-	must(t, err)
-	defer func() { must(t, db.Close()) }()
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, db.Close()) }()
 	rows, err := db.Query("select id, document from crawlgate")
-	must(t, err)
+	testenv.Must(t, err)
 	for rows.Next() {
 		var id string
 		var document []byte
-		must(t, rows.Scan(&id, &document))
+		testenv.Must(t, rows.Scan(&id, &document))
 		collection, _, _ := strings.Cut(id, "/")
 		_, err := client.Database("format1").Collection(collection).InsertOne(t.Context(), bson.Raw(document))
-		must(t, err)
+		testenv.Must(t, err)
 	}
-	must(t, rows.Err())
+	testenv.Must(t, rows.Err())
 	return address
 }

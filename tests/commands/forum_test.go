@@ -36,7 +36,7 @@ func TestForumArrivesValueForValue(t *testing.T) {
 			equal(t, "responses", run.Stats.Get("response_received_count"), truth.Get("pages").Num)
 			for _, item := range []string{"content_info", "user_info"} {
 				records, err := csv.NewReader(strings.NewReader(p.Read("output/forum/r/" + item + ".csv"))).ReadAll()
-				must(t, err)
+				testenv.Must(t, err)
 				header, want := records[0], truth.Get(item)
 				equal(t, "columns", strings.Join(header, ","), strings.Join(texts(want.Get("0.@keys")), ","))
 				loaded := gjson.Parse(p.query("select to_json(list(t))::varchar from " + item + " t"))

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestABrokenSiteIsCaughtWithNoConfiguration(t *testing.T) {
@@ -47,7 +49,7 @@ func TestABrokenSiteIsCaughtWithNoConfiguration(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, newsPipeline, c.edition)
-			must(t, os.CopyFS(p.Path("data"), os.DirFS(good.Path("data"))))
+			testenv.Must(t, os.CopyFS(p.Path("data"), os.DirFS(good.Path("data"))))
 			printed := p.do("run").Expect(1, "Nothing was loaded")
 			p.expectAlert(c.causes...)
 			equal(t, "loads", p.query("select count(*) from crawlgate_loads"), "3")

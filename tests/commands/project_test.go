@@ -101,7 +101,8 @@ func (p *project) has(name string) bool {
 func (p *project) expectAlert(texts ...string) string {
 	p.t.Helper()
 	fresh := p.slack.Messages()[p.heard:]
-	if p.heard += len(fresh); len(fresh) != 1 {
+	p.heard += len(fresh)
+	if len(fresh) != 1 {
 		p.t.Fatalf("%d new messages, want 1 with %q: %+v", len(fresh), texts, fresh)
 	}
 	contains(p.t, fresh[0].Text, texts...)
@@ -127,9 +128,9 @@ func (p *project) query(statement string) (value string) {
 	} else {
 		return "no warehouse"
 	}
-	must(p.t, err)
-	must(p.t, db.QueryRow(statement).Scan(&value))
-	must(p.t, db.Close())
+	testenv.Must(p.t, err)
+	testenv.Must(p.t, db.QueryRow(statement).Scan(&value))
+	testenv.Must(p.t, db.Close())
 	return value
 }
 
@@ -143,7 +144,7 @@ func example(name string) string { return filepath.Join(testenv.Root(), "example
 func readExample(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(example(name))
-	must(t, err)
+	testenv.Must(t, err)
 	return string(text)
 }
 
@@ -152,13 +153,6 @@ func expectJSON(t *testing.T, printed clitest.Result, path, want string) {
 	t.Helper()
 	if got := gjson.Get(printed.Stdout, path).String(); got != want || !gjson.Valid(printed.Stdout) {
 		t.Fatalf("%s is %s, want %s, in:\n%s%s", path, got, want, printed.Stderr, printed.Stdout)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

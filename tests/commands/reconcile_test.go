@@ -48,8 +48,8 @@ func TestAChangedStoreIsNeverLoaded(t *testing.T) {
 	t.Parallel()
 	server := testenv.Mongo(t)
 	client, err := mongo.Connect(options.Client().ApplyURI(server.URL))
-	must(t, err)
-	defer func() { must(t, client.Disconnect(context.Background())) }()
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, client.Disconnect(context.Background())) }()
 	ctx, seventh := t.Context(), bson.M{"id": 7, "_pipeline": "news", "_run": "r"}
 	for name, c := range map[string]struct {
 		change func(*mongo.Collection) error
@@ -64,14 +64,14 @@ func TestAChangedStoreIsNeverLoaded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			database := "news_" + name
 			p := newProject(t, newsPipeline, edition{stories: 20}, "STORE="+server.URL+"/"+database)
-			p.expectCaught(func() { must(t, c.change(client.Database(database).Collection("stories"))) }, c.cause)
+			p.expectCaught(func() { testenv.Must(t, c.change(client.Database(database).Collection("stories"))) }, c.cause)
 			p.on("r", "reconcile").Expect(1, "start a new run")
 		})
 	}
 	t.Run("edited", func(t *testing.T) {
 		p := newProject(t, newsPipeline, edition{stories: 20}, "STORE="+server.URL+"/news_edited")
 		p.passStages("r", "crawl", "export")
-		must(t, client.Database("news_edited").Collection("stories").FindOneAndUpdate(ctx, seventh, bson.M{"$set": bson.M{"title": "other"}}).Err())
+		testenv.Must(t, client.Database("news_edited").Collection("stories").FindOneAndUpdate(ctx, seventh, bson.M{"$set": bson.M{"title": "other"}}).Err())
 		p.on("r", "reconcile").Expect(1, "are not those in the store", "start a new run")
 		p.on("r", "load").Expect(1, "refused: reconcile failed")
 	})

@@ -71,7 +71,7 @@ func TestTheExampleJenkinsfileIsCurrent(t *testing.T) {
 
 func TestTheExampleCrontabAndServiceRun(t *testing.T) {
 	p := newShop(t, shopAPI())
-	must(t, os.Rename(p.Path(pipelineFile), p.Path("shop_api.yaml")))
+	testenv.Must(t, os.Rename(p.Path(pipelineFile), p.Path("shop_api.yaml")))
 	p.Write("shop.env", "SHOP_TOKEN="+shopToken+"\n")
 	here := strings.NewReplacer("/etc/crawlgate", p.Dir, "/var/lib/crawlgate", p.Dir, "/usr/local/bin/", "", `\%`, "%")
 	ran := 0

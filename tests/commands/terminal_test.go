@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 func TestProgressIsLiveOnlyOnATerminal(t *testing.T) {
@@ -12,7 +14,7 @@ func TestProgressIsLiveOnlyOnATerminal(t *testing.T) {
 	lacks(t, plain.Stdout+plain.Stderr, "\x1b", "\r")
 	for line := range strings.Lines(plain.Stderr) {
 		_, err := time.Parse(time.RFC3339, strings.Fields(line)[0])
-		must(t, err)
+		testenv.Must(t, err)
 	}
 
 	// script gives the command a real terminal. The delay makes the crawl outlast several refreshes.

@@ -17,9 +17,7 @@ func manual(t *testing.T) map[string]string {
 	pages := map[string]string{}
 	for _, path := range append(paths, filepath.Join(testenv.Root(), "README.md")) {
 		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		pages[path] = string(text)
 	}
 	return pages
@@ -55,7 +53,8 @@ func TestPipelinesInTheDocs(t *testing.T) {
 		for _, block := range blocks(page, "yaml") {
 			folder.Write("p.yaml", block)
 			result := folder.Run("lint", "p.yaml")
-			if seen++; strings.HasPrefix(block, "name:") {
+			seen++
+			if strings.HasPrefix(block, "name:") {
 				result.Expect(0)
 			}
 			for mistake := range strings.Lines(result.Stderr) {

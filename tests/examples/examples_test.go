@@ -89,9 +89,7 @@ func TestForumAuthors(t *testing.T) {
 func TestScrapyCollection(t *testing.T) {
 	uri := testenv.Mongo(t).URL + "/scrapy"
 	database, err := mongodb.Connect(t.Context(), uri)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer mongodb.Close(database)
 	folder := clitest.NewFolder(t, "SCRAPY_DB="+uri)
 	file := folder.Copy(example("scrapy_collection.yaml"))
@@ -104,9 +102,7 @@ func TestScrapyCollection(t *testing.T) {
 		if err = database.Drop(t.Context()); err == nil {
 			_, err = database.Collection("products").InsertMany(t.Context(), []bson.M{product, {"spider": "other"}})
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		folder.Run("run", file, "--out", "out").Expect(night.code, night.text)
 		if got := folder.Read("out/products.csv"); !strings.Contains(got, "\nA1,Lamp,1200.5,Acme,") {
 			t.Errorf("exported %q", got)

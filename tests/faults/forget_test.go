@@ -28,7 +28,7 @@ func TestForgottenWritesAreMadeAgain(t *testing.T) {
 	}))
 	run := func(t *testing.T, database string, forgotten map[string]bson.M) rig.Yield {
 		store, err := mongodb.Connect(t.Context(), mongo.URL+"/"+database)
-		check(t, err)
+		testenv.Must(t, err)
 		defer mongodb.Close(store)
 		forget := sync.OnceFunc(func() {
 			for collection, filter := range forgotten {

@@ -50,7 +50,7 @@ func (w *world) faults() []fault {
 
 func (w *world) signal(signal syscall.Signal, code int) func(*clitest.Process) bool {
 	return func(p *clitest.Process) bool {
-		check(w.t, p.Process.Signal(signal))
+		testenv.Must(w.t, p.Process.Signal(signal))
 		return p.Wait().Code == code
 	}
 }
@@ -58,29 +58,29 @@ func (w *world) signal(signal syscall.Signal, code int) func(*clitest.Process) b
 func (w *world) limitFiles(p *clitest.Process) bool {
 	size := w.random.Uint64N(16 << 10)
 	if err := unix.Prlimit(p.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}, nil); !errors.Is(err, unix.ESRCH) {
-		check(w.t, err)
+		testenv.Must(w.t, err)
 	}
 	return p.Wait().Code != 0
 }
 
 func (w *world) fillDisk(p *clitest.Process) bool {
 	var disk syscall.Statfs_t
-	check(w.t, syscall.Statfs(w.Dir, &disk))
+	testenv.Must(w.t, syscall.Statfs(w.Dir, &disk))
 	// Shrinking the file system is instant, and filling it is not. It fails if the process has just written more.
 	used := int64(disk.Blocks-disk.Bfree) * disk.Bsize
 	_ = syscall.Mount("", w.Dir, "", syscall.MS_REMOUNT, "size="+strconv.FormatInt(used+w.random.Int64N(8<<10), 10))
 	code := p.Wait().Code
-	check(w.t, syscall.Mount("", w.Dir, "", syscall.MS_REMOUNT, "size=96m"))
+	testenv.Must(w.t, syscall.Mount("", w.Dir, "", syscall.MS_REMOUNT, "size=96m"))
 	return code != 0
 }
 
 // lockOutput mounts the folder read-only, as root would ignore its permissions.
 func (w *world) lockOutput(p *clitest.Process) bool {
 	dir := w.Path("output")
-	check(w.t, syscall.Mount(dir, dir, "", syscall.MS_BIND, ""))
+	testenv.Must(w.t, syscall.Mount(dir, dir, "", syscall.MS_BIND, ""))
 	_ = syscall.Mount("", dir, "", syscall.MS_BIND|syscall.MS_REMOUNT|syscall.MS_RDONLY, "") // it fails if a file has just been opened
 	code := p.Wait().Code
-	check(w.t, syscall.Unmount(dir, syscall.MNT_DETACH))
+	testenv.Must(w.t, syscall.Unmount(dir, syscall.MNT_DETACH))
 	return code != 0
 }
 

@@ -34,7 +34,7 @@ func TestNoGoroutineOutlivesACommand(t *testing.T) {
 			// The site is still up, so a connection that was left open shows too.
 			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 			path := filepath.Join(t.TempDir(), file)
-			check(t, os.WriteFile(path, []byte("queue: ${QUEUE:-}\n"+shopPipeline), 0o644))
+			testenv.Must(t, os.WriteFile(path, []byte("queue: ${QUEUE:-}\n"+shopPipeline), 0o644))
 			command := func(ctx context.Context, want int, arguments ...string) {
 				var printed clitest.Buffer
 				arguments = append(append([]string{"crawlgate"}, arguments...), append([]string{path, "--var", "BASE=" + server.URL}, variables...)...)

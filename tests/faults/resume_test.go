@@ -48,7 +48,8 @@ func TestForumKilledTwentyTimes(t *testing.T) {
 		allowance.Store(1 << 20)
 		served.Store(0)
 		rig.YieldOf(f, f.Run(arguments...)).MustEqual(t, want)
-		if t.Logf("the last process made %d requests, for a site of 514 pages", served.Load()); served.Load() > 514 {
+		t.Logf("the last process made %d requests, for a site of 514 pages", served.Load())
+		if served.Load() > 514 {
 			t.Error("it started over")
 		}
 	})

@@ -167,7 +167,7 @@ func (v *vault) inspect() {
 	v.mustBeClean("the output", v.printed.String())
 	v.mustBeClean("an alert", v.alerts.String())
 	for _, dir := range []string{v.Dir, strings.TrimPrefix(v.Env[1], "TMPDIR=")} {
-		check(v.t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		testenv.Must(v.t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || path == file {
 				return err
 			}
@@ -175,13 +175,6 @@ func (v *vault) inspect() {
 			v.mustBeClean(path, path+string(data))
 			return err
 		}))
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -205,14 +198,14 @@ func TestNoSecretReachesAServer(t *testing.T) {
 	v, ctx := newVault(t), t.Context()
 	mongo, postgres, valkey := testenv.Mongo(t), testenv.Postgres(t), testenv.Valkey(t)
 	store, err := mongodb.Connect(ctx, mongo.URL+"/vault")
-	check(t, err)
+	testenv.Must(t, err)
 	defer mongodb.Close(store)
-	check(t, store.RunCommand(ctx, bson.D{{Key: "createUser", Value: "me"}, {Key: "pwd", Value: "m4rk3r-store-password"}, {Key: "roles", Value: bson.A{"dbOwner"}}}).Err())
+	testenv.Must(t, store.RunCommand(ctx, bson.D{{Key: "createUser", Value: "me"}, {Key: "pwd", Value: "m4rk3r-store-password"}, {Key: "roles", Value: bson.A{"dbOwner"}}}).Err())
 	queue := redis.NewClient(&redis.Options{Addr: valkey.Address()})
-	check(t, errors.Join(queue.Do(ctx, "ACL", "SETUSER", "me", "on", ">m4rk3r-queue-password", "~*", "&*", "+@all").Err(), queue.Close()))
+	testenv.Must(t, errors.Join(queue.Do(ctx, "ACL", "SETUSER", "me", "on", ">m4rk3r-queue-password", "~*", "&*", "+@all").Err(), queue.Close()))
 	// MONITOR shows every command, so also what is gone by the end.
 	monitor, err := net.Dial("tcp", valkey.Address())
-	check(t, err)
+	testenv.Must(t, err)
 	var commands clitest.Buffer
 	fmt.Fprint(monitor, "MONITOR\r\n")
 	go func() { _, _ = io.Copy(&commands, monitor) }() // until the server is killed
@@ -222,26 +215,27 @@ func TestNoSecretReachesAServer(t *testing.T) {
 	v.exercise()
 	v.run(3, "run", "--var", "QUEUE=redis://me:m4rk3r-wrong-password@"+valkey.Address())
 	v.run(3, "run", "--var", "STORE=mongodb://me:m4rk3r-wrong-password@"+mongo.Address()+"/vault")
-	check(t, worker.Process.Signal(syscall.SIGTERM))
+	testenv.Must(t, worker.Process.Signal(syscall.SIGTERM))
 	v.mustBeClean("the worker's log", worker.Wait().Expect(0, "joined run").Stderr)
 	v.inspect()
 
 	var documents strings.Builder
 	names, err := store.ListCollectionNames(ctx, bson.D{})
-	check(t, err)
+	testenv.Must(t, err)
 	for _, name := range names {
 		cursor, err := store.Collection(name).Find(ctx, bson.D{})
-		for check(t, err); cursor.Next(ctx); {
+		for testenv.Must(t, err); cursor.Next(ctx); {
 			documents.Write(cursor.Current)
 		}
-		check(t, cursor.Err())
+		testenv.Must(t, cursor.Err())
 	}
 	warehouse, err := pgx.Connect(ctx, postgres.URL+"/postgres")
-	check(t, err)
+	testenv.Must(t, err)
 	var dump string
-	check(t, errors.Join(warehouse.QueryRow(ctx, `select schema_to_xml('public', true, false, '')::text`).Scan(&dump), warehouse.Close(ctx)))
+	testenv.Must(t, errors.Join(warehouse.QueryRow(ctx, `select schema_to_xml('public', true, false, '')::text`).Scan(&dump), warehouse.Close(ctx)))
 	for where, text := range map[string]string{"the queue": commands.String(), "the store": documents.String(), "the warehouse": dump} {
-		if v.mustBeClean(where, text); !strings.Contains(text, "${API_KEY}") {
+		v.mustBeClean(where, text)
+		if !strings.Contains(text, "${API_KEY}") {
 			t.Errorf("%s shows no placeholder, so the wrong thing was searched", where)
 		}
 	}

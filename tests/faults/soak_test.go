@@ -33,7 +33,8 @@ type tally struct {
 func (t *tally) add(kind, stage string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.total++; t.counts[kind] == nil {
+	t.total++
+	if t.counts[kind] == nil {
 		t.counts[kind] = map[string]int{}
 	}
 	t.counts[kind][stage]++

@@ -46,7 +46,7 @@ func newWorld(t *testing.T, servers bool, seed uint64) *world {
 		w.Env = append(w.Env, "STORE="+w.mongo.URL+"/shop", "WAREHOUSE="+w.postgres.URL+"/postgres")
 	}
 	if w.mounted = syscall.Mount("tmpfs", w.Dir, "tmpfs", 0, "size=96m") == nil; w.mounted {
-		t.Cleanup(func() { check(w.t, syscall.Unmount(w.Dir, syscall.MNT_DETACH)) })
+		t.Cleanup(func() { testenv.Must(w.t, syscall.Unmount(w.Dir, syscall.MNT_DETACH)) })
 	}
 	w.Write(file, shopPipeline)
 	for range 2 {
@@ -88,10 +88,10 @@ func (w *world) warehouse() string {
 		driver, address = "pgx", w.postgres.URL+"/postgres"
 	}
 	db, err := sql.Open(driver, address)
-	check(w.t, err)
-	defer func() { check(w.t, db.Close()) }()
+	testenv.Must(w.t, err)
+	defer func() { testenv.Must(w.t, db.Close()) }()
 	var all string
-	check(w.t, db.QueryRow(`select coalesce(string_agg(line, ';'), '') from (
+	testenv.Must(w.t, db.QueryRow(`select coalesce(string_agg(line, ';'), '') from (
 		select concat_ws(',', 'mention', label, edition) as line from mention union all
 		select concat_ws(',', 'product', id, price, edition) from product union all
 		select concat_ws(',', 'stock', id, units, edition) from stock union all

@@ -233,7 +233,8 @@ func (s *site) spoil(page reply, at place) reply {
 	case framed:
 		spoilt.body = s.frame(`<h1>One more step</h1><div class="g-recaptcha"></div>`)
 	case foreign:
-		if spoilt.body = `<html><body><h1>Zugriff verweigert</h1></body></html>`; s.Look == api {
+		spoilt.body = `<html><body><h1>Zugriff verweigert</h1></body></html>`
+		if s.Look == api {
 			spoilt.body = `{"Meldung": "Zugriff verweigert"}`
 		}
 	case missing:

@@ -64,18 +64,14 @@ func (c *cluster) lead(command string) *clitest.Process {
 }
 
 func (c *cluster) signal(p *clitest.Process, signal syscall.Signal) clitest.Result {
-	if err := p.Process.Signal(signal); err != nil {
-		c.t.Fatal(err)
-	}
+	testenv.Must(c.t, p.Process.Signal(signal))
 	return p.Wait()
 }
 
 // runKeys returns the queue's keys, but for asynq's list of live servers, which expires by itself.
 func (c *cluster) runKeys() []string {
 	keys, err := c.redis.Keys(c.t.Context(), "*").Result()
-	if err != nil {
-		c.t.Fatal(err)
-	}
+	testenv.Must(c.t, err)
 	return slices.DeleteFunc(keys, func(key string) bool {
 		return strings.HasPrefix(key, "asynq:servers") || strings.HasPrefix(key, "asynq:workers")
 	})

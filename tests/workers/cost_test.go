@@ -33,15 +33,11 @@ func measureCost(b *testing.B, pipeline, base string) {
 	c := newCluster(b, mongo, pipeline, "BASE="+base)
 	c.Env = append(c.Env, "STORE="+mongo.URL+"/cost")
 	database, err := mongodb.Connect(b.Context(), mongo.URL+"/cost")
-	if err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, err)
 	defer mongodb.Close(database)
 	ask := func(command string, path ...string) float64 {
 		answer, err := database.RunCommand(b.Context(), bson.M{command: 1}).Raw()
-		if err != nil {
-			b.Fatal(err)
-		}
+		testenv.Must(b, err)
 		return answer.Lookup(path...).AsFloat64()
 	}
 	counters := func() map[string]float64 {
@@ -86,9 +82,7 @@ func BenchmarkWaitingURL(b *testing.B) {
 // valkeyInfo reads INFO, and returns a function that adds up the numbers that follow a pattern.
 func (c *cluster) valkeyInfo() func(pattern string) float64 {
 	info, err := c.redis.Info(c.t.Context(), "everything").Result()
-	if err != nil {
-		c.t.Fatal(err)
-	}
+	testenv.Must(c.t, err)
 	return func(pattern string) (total float64) {
 		for _, match := range regexp.MustCompile(`(?m)^`+pattern+`([\d.]+)`).FindAllStringSubmatch(info, -1) {
 			n, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers

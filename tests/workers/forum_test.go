@@ -13,9 +13,7 @@ import (
 
 func forumPipeline(t testing.TB) string {
 	text, err := os.ReadFile(rig.ForumPipeline())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return string(text)
 }
 

@@ -53,7 +53,8 @@ func (s *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.inFlight--
 	s.mu.Unlock()
-	if w.Header().Set("Content-Type", "text/html"); s.answer == nil || !s.answer(w, n, arrival) {
+	w.Header().Set("Content-Type", "text/html")
+	if s.answer == nil || !s.answer(w, n, arrival) {
 		fmt.Fprintf(w, "<h1>%d</h1>", n)
 	}
 }

@@ -75,14 +75,10 @@ items: {row: {contract: freeze, fields: {n: int}}}`)
 	})
 	t.Run("workers that cannot write", func(t *testing.T) {
 		database, err := mongodb.Connect(t.Context(), mongo.URL+"/picky")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		defer mongodb.Close(database)
 		refuseAll := bson.D{{Key: "create", Value: "number"}, {Key: "validator", Value: bson.M{"absent": 1}}}
-		if err := database.RunCommand(t.Context(), refuseAll).Err(); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, database.RunCommand(t.Context(), refuseAll).Err())
 		c := newCluster(t, mongo, numbered("", "", base+"/{1..200}"))
 		c.Env = append(c.Env, "STORE="+mongo.URL+"/picky")
 		c.workers(3)
@@ -95,7 +91,8 @@ items: {row: {contract: freeze, fields: {n: int}}}`)
 		c.workers(2)
 		leader := c.lead("run")
 		site.awaitRequest(t)
-		if c.signal(leader, syscall.SIGKILL); len(c.runKeys()) == 0 {
+		c.signal(leader, syscall.SIGKILL)
+		if len(c.runKeys()) == 0 {
 			t.Fatal("the queue holds nothing to prune")
 		}
 		c.Write("newer.yaml", numbered("", "", base+"/1"))

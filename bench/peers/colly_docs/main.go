@@ -46,7 +46,8 @@ func main() {
 		defer mu.Unlock()
 		scraped[address] = true
 		page := bson.M{"title": title, "headings": headings}
-		if pending = append(pending, mongo.NewReplaceOneModel().SetFilter(bson.M{"_id": address}).SetReplacement(page).SetUpsert(true)); len(pending) >= 500 {
+		pending = append(pending, mongo.NewReplaceOneModel().SetFilter(bson.M{"_id": address}).SetReplacement(page).SetUpsert(true))
+		if len(pending) >= 500 {
 			flush()
 		}
 	}

@@ -39,7 +39,8 @@ var reportFiles = []string{RejectsFile, LostFile, report.JUnitFile, report.HTMLF
 func Check(p *config.Pipeline, run *ledger.State) error {
 	own := export.Written(run.Folder, p.Name)
 	if found, err := report.Read(filepath.Join(run.Folder, report.JSONFile)); err == nil && found.Pipeline == p.Name {
-		if own = append(own, reportFiles...); found.Run == run.Report.Run && run.Manifest != nil {
+		own = append(own, reportFiles...)
+		if found.Run == run.Report.Run && run.Manifest != nil {
 			own = append(own, run.Manifest.Names()...)
 		}
 	} else if info, err := os.Stat(filepath.Join(run.Folder, report.JSONFile)); err == nil && info.Size() == 0 || err != nil && own != nil {

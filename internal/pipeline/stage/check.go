@@ -11,6 +11,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -19,7 +20,7 @@ func check(ctx context.Context, in Input) (Output, error) {
 	if !in.justPassed(ledger.Reconcile) { // the verdict must be on the exported bytes
 		err := in.State.Manifest.Verify(ctx, in.State.Folder)
 		if _, changed := errors.AsType[*export.ChangedError](err); changed {
-			return refused(changedFile(err))
+			return Output{Results: []verdict.Result{*changedFile(err)}}, nil
 		} else if err != nil {
 			return Output{}, err
 		}

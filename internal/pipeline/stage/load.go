@@ -16,7 +16,7 @@ import (
 // load publishes the export in the warehouse, if every gate has passed on it.
 func load(ctx context.Context, in Input) (out Output, err error) {
 	if refusal, err := refuseLoad(ctx, in); refusal != nil {
-		return refused(refusal)
+		return Output{Results: []verdict.Result{*refusal}}, nil
 	} else if err != nil {
 		return out, err
 	}

@@ -46,7 +46,8 @@ func tallies(name string, observed, expected int64, message string) verdict.Resu
 		Name: name, Status: verdict.SeverityFail.Verdict(observed == expected), Value: new(float64(observed)),
 		Observed: humanize.Comma(observed), Expected: humanize.Comma(expected),
 	}
-	if result.Message = fmt.Sprintf(message, result.Observed, result.Expected); observed != expected {
+	result.Message = fmt.Sprintf(message, result.Observed, result.Expected)
+	if observed != expected {
 		result.Next = "Something else has changed the store. Start a new run."
 	}
 	return result

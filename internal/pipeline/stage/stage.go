@@ -73,10 +73,6 @@ type Output struct {
 	Loaded      map[string]int64 // rows by table
 }
 
-func refused(why *verdict.Result) (Output, error) {
-	return Output{Results: []verdict.Result{*why}}, nil
-}
-
 // AddTo puts what the stage has made into a run's state.
 func (out Output) AddTo(s *ledger.State) {
 	if out.Crawled != nil {

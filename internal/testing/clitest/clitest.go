@@ -40,9 +40,7 @@ var build = sync.OnceValues(func() (string, error) {
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return path
 }
 
@@ -67,18 +65,14 @@ func (f *Folder) Path(name string) string { return filepath.Join(f.Dir, name) }
 // Write writes a file in the folder.
 func (f *Folder) Write(name, text string) {
 	f.t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), []byte(text), 0o644)); err != nil {
-		f.t.Fatal(err)
-	}
+	testenv.Must(f.t, errors.Join(os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), []byte(text), 0o644)))
 }
 
 // Copy copies a file into the folder, and returns its name there.
 func (f *Folder) Copy(path string) string {
 	f.t.Helper()
 	text, err := os.ReadFile(path)
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	testenv.Must(f.t, err)
 	f.Write(filepath.Base(path), string(text))
 	return filepath.Base(path)
 }
@@ -87,9 +81,7 @@ func (f *Folder) Copy(path string) string {
 func (f *Folder) Read(name string) string {
 	f.t.Helper()
 	text, err := os.ReadFile(f.Path(name))
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	testenv.Must(f.t, err)
 	return string(text)
 }
 
@@ -123,9 +115,7 @@ func (f *Folder) Start(arguments ...string) *Process {
 		return Result{p.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String(), f.t, strings.Join(arguments, " ")}
 	})
 	f.t.Cleanup(func() { cancel(); p.Wait() })
-	if err := p.Start(); err != nil {
-		f.t.Fatal(err)
-	}
+	testenv.Must(f.t, p.Start())
 	return p
 }
 

@@ -56,9 +56,7 @@ type Outcome struct {
 func Run(t testing.TB, build Build) Outcome {
 	t.Helper()
 	outcome, err := Try(t, build)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return outcome
 }
 
@@ -67,13 +65,9 @@ func Try(t testing.TB, build Build) (Outcome, error) {
 	t.Helper()
 	groovy, dir := testenv.Program(t, "groovy"), t.TempDir()
 	request, err := json.Marshal(build)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	for name, content := range map[string][]byte{"standin.groovy": standIn, "build.json": request} {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	command := exec.CommandContext(t.Context(), groovy, "standin.groovy")
 	command.Dir = dir
@@ -96,8 +90,6 @@ func javaHome(t testing.TB) string {
 		return home
 	}
 	java, err := filepath.EvalSymlinks(testenv.Program(t, "java"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return filepath.Dir(filepath.Dir(java))
 }

@@ -34,13 +34,9 @@ func mongoProgram(t testing.TB, name string, arguments ...string) *Server {
 func (s *Server) MongoCommand(database, command string, values ...any) bson.Raw {
 	s.t.Helper()
 	var document bson.D
-	if err := bson.UnmarshalExtJSON(fmt.Appendf(nil, command, values...), false, &document); err != nil {
-		s.t.Fatal(err)
-	}
+	Must(s.t, bson.UnmarshalExtJSON(fmt.Appendf(nil, command, values...), false, &document))
 	client, err := mongo.Connect(options.Client().SetHosts([]string{s.Address()}).SetDirect(true))
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	Must(s.t, err)
 	defer client.Disconnect(context.Background()) //nolint:errcheck // it has been answered
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		answer, err := client.Database(database).RunCommand(s.t.Context(), document).Raw()

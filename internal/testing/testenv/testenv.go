@@ -58,17 +58,21 @@ func Unavailable(t testing.TB, why error) {
 	t.Skip(why)
 }
 
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // FreePort returns a loopback port on which nothing listens.
 func FreePort(t testing.TB) int {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	Must(t, err)
 	address, _ := listener.Addr().(*net.TCPAddr)
-	if err := listener.Close(); err != nil {
-		t.Fatal(err)
-	}
+	Must(t, listener.Close())
 	return address.Port
 }
 
@@ -91,9 +95,7 @@ func newServer(t testing.TB) *Server {
 	t.Helper()
 	// Not t.TempDir: PostgreSQL's user must be able to reach the folder.
 	dir, err := os.MkdirTemp("", "crawlgate-server-")
-	if err != nil {
-		t.Fatal(err)
-	}
+	Must(t, err)
 	s := &Server{t: t, dir: dir, port: FreePort(t), crash: syscall.SIGKILL}
 	s.ready = func() error {
 		conn, err := net.Dial("tcp", s.Address())
@@ -122,14 +124,10 @@ func (s *Server) command(args ...string) *exec.Cmd {
 func (s *Server) Start() {
 	s.t.Helper()
 	log, err := os.Create(filepath.Join(s.dir, "server.log"))
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	Must(s.t, err)
 	s.process = s.command(s.args...)
 	s.process.Stdout, s.process.Stderr = log, log
-	if err := errors.Join(s.process.Start(), log.Close()); err != nil {
-		s.t.Fatal(err)
-	}
+	Must(s.t, errors.Join(s.process.Start(), log.Close()))
 	for deadline := time.Now().Add(time.Minute); s.ready() != nil; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			output, _ := os.ReadFile(log.Name())
@@ -152,15 +150,11 @@ func (s *Server) Kill() {
 func Postgres(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	program, err := filepath.EvalSymlinks(Program(t, "postgres"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	Must(t, err)
 	bin, s := filepath.Dir(program), newServer(t)
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		s.owner = nobody(t)
-		if err := os.Chown(s.dir, int(s.owner.Uid), int(s.owner.Gid)); err != nil {
-			t.Fatal(err)
-		}
+		Must(t, os.Chown(s.dir, int(s.owner.Uid), int(s.owner.Gid)))
 	}
 	initdb := s.command(filepath.Join(bin, "initdb"), "-D", "data", "-U", "crawlgate", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
@@ -181,14 +175,10 @@ func Postgres(t testing.TB, settings ...string) *Server {
 func nobody(t testing.TB) *syscall.Credential {
 	t.Helper()
 	account, err := user.Lookup("nobody")
-	if err != nil {
-		t.Fatal(err)
-	}
+	Must(t, err)
 	uid, uidErr := strconv.ParseUint(account.Uid, 10, 32)
 	gid, gidErr := strconv.ParseUint(account.Gid, 10, 32)
-	if err := errors.Join(uidErr, gidErr); err != nil {
-		t.Fatal(err)
-	}
+	Must(t, errors.Join(uidErr, gidErr))
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
 
