@@ -2,6 +2,7 @@
 package clitest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -142,4 +143,22 @@ func (r Result) Report() (run report.Run) {
 		r.t.Fatalf("crawlgate %s: %v\n%s\n%s", r.command, err, r.Stderr, r.Stdout)
 	}
 	return run
+}
+
+// Buffer collects text from several goroutines.
+type Buffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *Buffer) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(data)
+}
+
+func (b *Buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
 }
