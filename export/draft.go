@@ -65,7 +65,8 @@ func (d *draft) drain() error {
 		if _, err := d.file.Write(chunk); err != nil {
 			return errors.Join(err, syncing.Wait())
 		}
-		if d.size += int64(len(chunk)); d.size-synced >= syncEvery && syncing.TryGo(d.file.Sync) {
+		d.size += int64(len(chunk))
+		if d.size-synced >= syncEvery && syncing.TryGo(d.file.Sync) {
 			synced = d.size
 		}
 		d.free <- chunk[:0]

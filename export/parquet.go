@@ -135,7 +135,8 @@ func (e *parquetEncoder) encode(row items.Row) error {
 	if _, err := e.writer.WriteRows(e.batch[:]); err != nil {
 		return err
 	}
-	if e.held += 8 * len(values); e.held < rowGroupSize {
+	e.held += 8 * len(values)
+	if e.held < rowGroupSize {
 		return nil
 	}
 	e.held = 0

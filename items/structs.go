@@ -41,7 +41,8 @@ func Of[T any](name string) *Type {
 		if field.Name == "" {
 			field.Name = snakeCase(source.Name)
 		}
-		if field.Kind, field.List = kindOf(source.Type); field.Kind == "" {
+		field.Kind, field.List = kindOf(source.Type)
+		if field.Kind == "" {
 			t.goErr = errors.Join(t.goErr, fmt.Errorf("field %s is a %s, which an item cannot hold; use json.RawMessage", source.Name, source.Type))
 			continue
 		}

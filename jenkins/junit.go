@@ -85,7 +85,8 @@ func newSuite(name string, results []verdict.Result) junitSuite {
 	for _, result := range results {
 		test := junitCase{Class: name, Name: verdict.Subject(result)}
 		// Jenkins follows a test from build to build by its name.
-		if seen[test.Name]++; seen[test.Name] > 1 {
+		seen[test.Name]++
+		if seen[test.Name] > 1 {
 			test.Name += fmt.Sprintf(" #%d", seen[test.Name])
 		}
 		switch result.Status {

@@ -106,7 +106,8 @@ func (r route) sendWithRetries(ctx context.Context, notice Notice) (attempts int
 			return attempts, err
 		}
 		pause := pauseAfter(attempts, err)
-		if waited += pause; waited > longestWaiting {
+		waited += pause
+		if waited > longestWaiting {
 			return attempts, fmt.Errorf("%w; gave up rather than wait another %s", err, pause)
 		}
 		select {

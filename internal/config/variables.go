@@ -126,7 +126,8 @@ func (v *variables) resolve(written, after string, path problem.Path) (use, erro
 	case shift+format != "":
 		return use{}, fmt.Errorf("only ${date} and ${last_loaded} can be shifted or formatted; a default is written ${%s:-default}", u.name)
 	default:
-		if u.value, u.given = v.Vars[u.name]; !u.given {
+		u.value, u.given = v.Vars[u.name]
+		if !u.given {
 			u.value, u.given = os.LookupEnv(u.name)
 		}
 	}

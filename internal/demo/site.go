@@ -39,7 +39,8 @@ func (s *Site) Route(request *http.Request) error {
 	}
 	s.start.Do(func() {
 		var listener net.Listener
-		if listener, s.err = net.Listen("tcp", "127.0.0.1:0"); s.err == nil {
+		listener, s.err = net.Listen("tcp", "127.0.0.1:0")
+		if s.err == nil {
 			s.server, s.address = &http.Server{Handler: handler(), ReadHeaderTimeout: time.Minute}, listener.Addr().String()
 			go s.server.Serve(listener) //nolint:errcheck // it ends with Close
 		}

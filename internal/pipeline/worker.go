@@ -70,7 +70,8 @@ func (s *Session) Work(ctx context.Context) error {
 
 func serve(ctx context.Context, s *Session, q *queue.Queue, key, id string) (err error) {
 	run := newOpenRun(s, Options{Run: id})
-	if run.stored, err = s.store.Find(ctx, id); run.stored != nil && run.stored.Key() == key {
+	run.stored, err = s.store.Find(ctx, id)
+	if run.stored != nil && run.stored.Key() == key {
 		run.state, err = ledger.Read(ctx, run.stored)
 	}
 	if err != nil {

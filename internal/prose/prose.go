@@ -13,7 +13,8 @@ import (
 // Clip cuts text to a number of characters, and marks the cut with an ellipsis.
 func Clip(limit int, text string) string {
 	for at := range text {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return text[:at] + Ellipsis
 		}
 	}

@@ -31,7 +31,8 @@ func (e *exposition) gauge(name, help string) func(value float64, labels ...stri
 		}
 		series := name + "{" + strings.Join(pairs, ",")
 		// A collector refuses a series that comes twice, as two checks of one name would.
-		if e.seen[series]++; e.seen[series] > 1 {
+		e.seen[series]++
+		if e.seen[series] > 1 {
 			series += fmt.Sprintf(`,repeat="%d"`, e.seen[series])
 		}
 		fmt.Fprintf(&e.text, "%s%s} %s\n", header, series, strconv.FormatFloat(value, 'f', -1, 64))

@@ -156,7 +156,8 @@ func (d *decoder) decode(raw bson.Raw) (items.Row, error) {
 		}
 		at := next // the fields are mostly in order
 		if at >= len(d.row) || string(name) != d.t.Fields[at].Name {
-			if at, ok = d.position[string(name)]; !ok {
+			at, ok = d.position[string(name)]
+			if !ok {
 				continue
 			}
 		}

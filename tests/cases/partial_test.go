@@ -147,6 +147,22 @@ func TestAGapUnderUntilKnown(t *testing.T) {
 	})
 }
 
+func TestEmptyCategoriesOnANightWithNothingNew(t *testing.T) {
+	list := func(rows string) string {
+		return `<html><body><h1>Kettles</h1><ul class="all">` + rows + `</ul></body></html>`
+	}
+	pipeline := strings.Replace(kettleShop(listedKettles+", paginate: {next: a.onward, until: known}", `    home: {follow: {css: a, page: list}}
+items:
+  kettles: {key: id, fields: {id: int}, load: {mode: merge}}
+`), `/list", page: list`, `/", page: home`, 1)
+	p := newProject(t, pipeline, pages(map[string]string{
+		"/":     `<a href="/full">a</a><a href="/none">b</a><a href="/void">c</a>`,
+		"/full": list(`<li><b class="id">1</b></li><li><b class="id">2</b></li>`), "/none": list(""), "/void": list(""),
+	}))
+	p.passes()
+	p.do("run").Expect(0, "has nothing new")
+}
+
 func TestRowsWhosePagesGaveNothing(t *testing.T) {
 	p := newProject(t, kettleShop("follow: {css: a.id, page: kettle}, paginate: {param: page}", kettlePages), kettles(1000, nil))
 	p.passes()

@@ -158,6 +158,9 @@ func (reader *Reader) addYield(ctx context.Context, request journal.Request, fou
 	if request.Completes && p.rows == nil && found.Rows == nil {
 		p.item.DropCarried(request.Carry, "the site sent a captcha, an error or a blank page", &r.Batch)
 	}
+	if found.Outline != nil { // that of a known page too, as the others may have none to be compared with
+		r.Outline, r.Again = found.Outline.Encode(), found.Outline.Rows == 0 || found.Outline.Open
+	}
 	before, mayBeKnown := *r, p.IsIncremental() && request.Sitemap == 0
 	if mayBeKnown {
 		before.Record = r.Clone()
@@ -173,9 +176,6 @@ func (reader *Reader) addYield(ctx context.Context, request journal.Request, fou
 			p.countCleanZero(r)
 			return err
 		}
-	}
-	if found.Outline != nil {
-		r.Outline, r.Again = found.Outline.Encode(), found.Outline.Rows == 0 || found.Outline.Open
 	}
 	if request.Sitemap == 0 && p.isBarren(found) {
 		p.countEmpty(request, found, r)

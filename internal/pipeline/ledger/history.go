@@ -83,7 +83,8 @@ func (p *Past) Read(ctx context.Context) (History, error) {
 	})
 	if err == nil && lastPassing != nil {
 		var passing *State
-		if passing, err = Read(ctx, lastPassing); passing != nil {
+		passing, err = Read(ctx, lastPassing)
+		if passing != nil {
 			h.Shown.LastPassing = &passing.Report
 		}
 	}
