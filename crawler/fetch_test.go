@@ -294,5 +294,6 @@ func TestPageWithoutALengthShowsItsEnd(t *testing.T) {
 	t.Parallel()
 	closing := func(body string) http.HandlerFunc { return answer(200, body, "Transfer-Encoding", "identity") }
 	s := newSite(t, routes{"/1": closing("<head></head><h1>whole</h1></BODY>"), "/2": closing("<html><h1>terse"), "/3": closing("<head></head><h1>cut</h1><h")})
-	crawl(t, headings(s.URL+"/{1..3}")).rows("whole", "terse").stats("page_lost_reason_count/truncated=1")
+	crawl(t, headings(s.URL+"/1")).rows("whole") // apart, or the terse page would be compared with it
+	crawl(t, headings(s.URL+"/{2..3}")).rows("terse").stats("page_lost_reason_count/truncated=1")
 }
