@@ -153,6 +153,7 @@ func TestVariables(t *testing.T) {
 		"sql: a = ${A} and b = '${A}%' -- don't ${A}": "sql: a = 'it''s' and b = 'it''s%' -- don't ", "sql: /* ' */ ${date}": "sql: /* ' */ '2026-03-30'",
 		"${last_loaded|%TZ}": "12:00:00Z", "${last_loaded|%R GMT}": "12:00 GMT", "${last_loaded|%T}.000Z": "12:00:00.000Z", "${last_loaded|%R+00:00}": "12:00+00:00",
 		"${last_loaded|%R GMT%z}": "13:00 GMT+0100", "${last_loaded|%R UTC+1}": "13:00 UTC+1", "${last_loaded|%R Zurich}": "13:00 Zurich", "${date|%FT%TZ}": "2026-03-30T00:00:00Z",
+		`sql: E'\'${A}'`: `sql: E'\'it''s'`, "sql: ${A}${B}": "!", "sql: $t$ ${NESTED} $t$": "!", "sql: $t$ select ${B} $t$": "sql: $t$ select 'b' $t$",
 		`sql: "${A}"`: "!", "sql: ${SLASH}": "!", "${A": "!", "${B-1d}": "!", "${date-1}": "!", "${date|yyyy}": "!",
 	} {
 		got, _, err := newVariables().expand(text, nil, map[bool]quoter{true: sqlLiteral}[strings.HasPrefix(text, "sql:")])

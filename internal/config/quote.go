@@ -83,9 +83,17 @@ func sqlLiteral(value, before string) (string, error) {
 	if strings.Contains(value+"'", `\'`) {
 		return "", errors.New("in SQL a variable cannot have a backslash at its end or before a quote, as warehouses read that differently")
 	}
+	if strings.Contains(value, "$") && sqltext.InDollarQuote(before) {
+		return "", errors.New("in SQL a variable between dollar quotes cannot hold a $, which might end them")
+	}
 	switch sqltext.OpenAtEnd(before) {
 	case "":
+		if strings.HasSuffix(before, "'") {
+			return "", errors.New("in SQL a variable cannot directly follow a literal or another variable; write both inside one pair of quotes")
+		}
 		return sqltext.Literal(value), nil
+	case "E'", "e'":
+		return strings.NewReplacer("'", "''", `\`, `\\`).Replace(value), nil
 	case "'":
 		return strings.ReplaceAll(value, "'", "''"), nil
 	case "--", "/*":

@@ -146,6 +146,9 @@ func (e *execution) checkOrder(first stage.Stage) error {
 
 func (e *execution) runStage(ctx context.Context, step stage.Stage) {
 	run, done := e.run, report.Stage{Name: step.Name, Started: time.Now().UTC()}
+	if earlier, judged := run.state.Verdicts[step.Name]; judged && step.Name == ledger.Check && run.pipeline.Prints.Change(earlier.Settings, true, step.Parts...) != "" {
+		run.state.Unwaive(step.Name) // a check of the same name may now fail other rows
+	}
 	run.state.Void(step.Name)
 	var out stage.Output
 	err := os.MkdirAll(run.state.Folder, 0o755)

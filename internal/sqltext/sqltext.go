@@ -25,12 +25,12 @@ func Join[T any](values []T, separator string, write func(T) string) string {
 // tokenStart matches a line comment, quoted text, the opening of a block comment or dollar quote, a word, or any one character.
 var tokenStart = sync.OnceValue(func() *regexp.Regexp {
 	const letter = `(?:[A-Za-z_]|[^\x00-\x7f\pZ\x{200B}\x{2060}\x{FEFF}])` // beyond ASCII, all but what DuckDB takes for a space
-	return regexp.MustCompile(`(?s)^(?:--[^\r\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|` +
+	return regexp.MustCompile(`(?s)^(?:--[^\r\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|[eE]'|'(?:[^']|'')*'|"(?:[^"]|"")*"|` +
 		`\$(?:` + letter + `(?:[0-9]|` + letter + `)*)?\$|` + letter + `(?:[0-9$]|` + letter + `)*|.)`)
 })
 
 // Tokens cuts SQL into words, quoted texts, comments and single characters. It stops at
-// a quote or comment that is never closed, and returns what opens that: ', ", /* or $tag$.
+// a quote or comment that is never closed, and returns what opens that: ', E', ", /* or $tag$.
 func Tokens(text string) (tokens []string, unclosed string) {
 	for text != "" {
 		start := tokenStart().FindString(text)
@@ -62,13 +62,19 @@ func tokenSize(text, start string) int {
 		if body, _, closed := strings.Cut(text[len(start):], start); closed {
 			return len(body) + 2*len(start)
 		}
-	case start != "'" && start != `"`:
+	case start != "'" && start != `"` && !strings.EqualFold(start, "E'"):
 		return len(start)
 	}
 	return -1
 }
 
-// OpenAtEnd returns what opens the quote or comment in which the text ends: ', ", $$, /* or --.
+// InDollarQuote reports whether the text ends between $$ or $tag$.
+func InDollarQuote(text string) bool {
+	_, unclosed := Tokens(text)
+	return strings.HasPrefix(unclosed, "$")
+}
+
+// OpenAtEnd returns what opens the quote or comment in which the text ends: ', E', ", $$, /* or --.
 // It is "" outside any. What follows a $tag$ is read as SQL, as it is in the body of a function.
 func OpenAtEnd(text string) string {
 	tokens, unclosed := Tokens(text)

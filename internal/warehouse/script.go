@@ -54,6 +54,9 @@ func lintScript(script string) error {
 		if command, found := s.startsWith("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "PREPARE TRANSACTION", "SAVEPOINT", "RELEASE"); found {
 			return fmt.Errorf("%s would break up the load's one transaction, which crawlgate begins and commits; remove it", command)
 		}
+		if _, found := s.startsWith("EXPLAIN"); found {
+			return errors.New("EXPLAIN shows nothing here, and may run what it explains; write the statement itself")
+		}
 		if command, found := s.startsWith("VACUUM", "CHECKPOINT", "FORCE CHECKPOINT"); found {
 			return fmt.Errorf("%s cannot run inside the load's transaction; schedule it on its own", command)
 		}

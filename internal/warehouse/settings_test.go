@@ -44,6 +44,7 @@ var scripts = map[string]string{
 	"/**/ RollBack":                                   "ROLLBACK",
 	"-- x\rcommit":                                    "COMMIT",
 	"prepare /**/ transaction 'x'":                    "PREPARE TRANSACTION",
+	"explain analyze commit":                          "may run what it explains",
 	"vacuum orders":                                   "VACUUM cannot run",
 	"select 'a":                                       "' is never closed",
 	"select 1 /* /* */":                               "comment is never closed",

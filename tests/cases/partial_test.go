@@ -367,3 +367,69 @@ func TestCookiesOutliveARetryAndARevalidation(t *testing.T) {
 		p.expect("select max(stock) from kettles", "10")
 	}
 }
+
+func TestALinkedPageThatIsNoEnd(t *testing.T) {
+	reply := func(first int) string {
+		return fmt.Sprintf(`{"rows": [{"id": %d}, {"id": %d}], "next": "c%[2]d"}`, first, first+1)
+	}
+	for name, last := range map[string]struct {
+		status     int
+		body, said string
+	}{
+		"no content":     {http.StatusNoContent, "", "status 204"},
+		"not ready":      {http.StatusAccepted, `{"rows": []}`, "202"},
+		"expired cursor": {http.StatusOK, reply(1), "the rows of an earlier page"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			texts := map[string]string{"/list": reply(1), "/list?after=c2": reply(3), "/list?after=c4": reply(5), "/list?after=c6": `{"rows": [{"id": 7}]}`}
+			p := newProject(t, kettleShop(`item: kettles, rows: {json: "$.rows[*]"}, paginate: {next: {json: $.next}, param: after}`, kettleItems), pages(texts))
+			p.passes()
+			p.publish(func(w http.ResponseWriter, r *http.Request) {
+				if r.FormValue("after") != "c6" {
+					pages(texts)(w, r)
+					return
+				}
+				w.WriteHeader(last.status)
+				fmt.Fprint(w, last.body)
+			})
+			p.do("run").Expect(1, last.said)
+			p.expect("select count(*) from kettles", "7")
+		})
+	}
+}
+
+func TestARetryFillsAGap(t *testing.T) {
+	gap := func(page, _ int) (string, bool) {
+		return `<html><body><ul></ul><a class="onward" href="/list?page=3">Next</a></body></html>`, page == 2
+	}
+	p := newProject(t, kettleShop(listedKettles+", paginate: {next: a.onward}", kettleItems), kettles(50, nil))
+	p.passes()
+	p.publish(kettles(50, gap))
+	p.do("run", "--run", "holed").Expect(1, "page=2 has no rows of its own")
+	p.publish(kettles(50, nil))
+	p.passes("--run", "holed")
+	p.expect("select count(*) from kettles", "50")
+}
+
+func TestAShortRunAfterAShortRun(t *testing.T) {
+	p := newProject(t, strings.Replace(kettleShop(listedKettles+", paginate: {param: page}", kettleItems), "retries: 0", "max_pages: ${PAGES}", 1), kettles(100, nil))
+	p.do("run", "--var", "PAGES=9").Expect(0)
+	p.do("run", "--var", "PAGES=8").Expect(0)
+	p.do("run", "--var", "PAGES=1").Expect(1, "10 rows to replace the 80")
+}
+
+func TestAnAcceptedCheckThatIsEdited(t *testing.T) {
+	p := newProject(t, kettleShop(listedKettles, "items:\n  kettles: {key: id, fields: {id: int}, checks: [{range: id, max: \"${MOST}\"}]}\n"), kettles(10, nil))
+	p.do("run", "--run", "r", "--var", "MOST=9").Expect(1)
+	p.do("accept", "--run", "r", "--var", "MOST=9", "--reason", "one more will do").Expect(0)
+	p.do("check", "--run", "r", "--var", "MOST=9").Expect(0, "accepted")
+	p.do("run", "--run", "r", "--var", "MOST=2").Expect(1)
+}
+
+func TestRobotsTxtAsksForALongPause(t *testing.T) {
+	p := newProject(t, kettleShop(listedKettles, kettleItems), func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "9999")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	p.do("run").Expect(1, "asked for a pause of 2h46m39s")
+}

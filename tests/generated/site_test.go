@@ -74,7 +74,8 @@ func (s *site) begin(n night) {
 		s.products[s.lastID].Stocked = true
 	}
 	for i := range n.Removed {
-		gone := s.categories[0][(n.At+7*i)%len(s.categories[0])]
+		older := s.categories[0][n.Added:] // or the night might have nothing new, which warns
+		gone := older[(n.At+7*i)%len(older)]
 		delete(s.products, gone.ID)
 		for c := range s.categories {
 			s.categories[c] = slices.DeleteFunc(s.categories[c], func(p *product) bool { return p == gone })

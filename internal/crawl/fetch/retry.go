@@ -3,6 +3,7 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -14,6 +15,11 @@ const (
 	// MaxRetryAfter is the longest Retry-After that is waited out.
 	MaxRetryAfter = 15 * time.Minute
 )
+
+// PauseTooLong is the failure of a host's pages once it has asked for more than MaxRetryAfter.
+func PauseTooLong(pause time.Duration) *Failure {
+	return &Failure{Reason: "retry_after", Err: fmt.Errorf("the host asked for a pause of %s, and %s is the longest that is waited", pause.Round(time.Second), MaxRetryAfter)}
+}
 
 // Retries repeats work that has met a failure which may pass. It wraps work and not a
 // Fetcher, as a page may also fail when it is read, and a login takes several requests.

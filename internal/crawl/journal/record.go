@@ -61,6 +61,11 @@ func (r *Record) Count(name string) { r.Stats[name]++ }
 // Note counts a stat, and keeps its first detail.
 func (r *Record) Note(name, detail string) {
 	r.Stats[name]++
+	r.Remark(name, detail)
+}
+
+// Remark keeps the first detail under a name, and counts nothing.
+func (r *Record) Remark(name, detail string) {
 	if r.Notes == nil {
 		r.Notes = map[string]string{}
 	}

@@ -87,7 +87,7 @@ type Trail struct {
 	// Position counts the pages before this one, and Rowless those just before it that had no rows of their own.
 	Position int `json:"position,omitempty"`
 	Rowless  int `json:"rowless,omitempty"`
-	// Gap is the first of those, if it is a hole should more rows follow.
+	// Gap is the ID of the first of those, if it is a hole should more rows follow.
 	Gap string `json:"gap,omitempty"`
 	// Fullest is the most entries that a page has had so far, and Dwindled is set if the page before had fewer.
 	Fullest  int  `json:"fullest,omitempty"`

@@ -9,6 +9,8 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
+
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 )
 
 var (
@@ -51,15 +53,17 @@ func Promised(body []byte, path, param string, next int64) (highest int64) {
 
 // FurtherLinks returns the links that seem to lead to the page after this one, which has this position from 0.
 func FurtherLinks(root *html.Node, address string, position int) (hrefs []string) {
-	own, numbered := numberIn(address)
-	if !numbered {
+	own, namesOwn := numberIn(address)
+	if !namesOwn {
 		own = position + 1
 	}
+	_, list := weburl.Split(weburl.WithoutQuery(address))
 	for _, link := range pagerLinks(root).EachIter() {
 		href, text := link.AttrOr("href", ""), strings.Join(strings.Fields(link.Text()), " ")
 		number, numbered := numberIn(href)
 		saysNext := link.Is("[rel~=next]") || nextWord.MatchString(text)
-		if numbered && number == own+1 || !numbered && (saysNext || text == strconv.Itoa(own+1) && strings.Contains(href, text)) {
+		isBeside := !namesOwn || strings.Contains(href, list) // and no product whose id is that number
+		if numbered && number == own+1 || !numbered && (saysNext || isBeside && text == strconv.Itoa(own+1) && strings.Contains(href, text)) {
 			hrefs = append(hrefs, href)
 		}
 	}

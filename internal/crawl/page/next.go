@@ -32,14 +32,14 @@ func (p *pagination) doubt(request journal.Request, found *Yield, address string
 		seen += int64(found.Entries)
 	}
 	switch total := cmp.Or(request.Total, found.Total); {
-	case promised && (p.isStale(request, found) || p.repeats(request, found) && number > 1):
+	case promised && (p.isStale(request, found) || p.repeats(request, found) && (number > 1 || p.param != "" || p.kind.format == extract.JSON)):
 		return "a next link led to the rows of an earlier page"
 	case p.isNumbered() && request.Position > 1 && request.Promised > 0 && !request.Dwindled && found.hasEntries() && found.Digest == request.First:
 		return "a link to a further page led to the first"
+	case promised && found.NoContent:
+		return "a next link from a full page led to status 204"
 	case promised && number > 1 && !namesNumber(address, int64(number)):
 		return "a next link led to another page, " + address
-	case request.Gap != "" && found.hasEntries() && !p.isStale(request, found) && !p.repeats(request, found):
-		return request.Gap + " has no rows of its own, though later pages have"
 	case ends && request.Retried && !found.hasEntries() && !p.isNumbered():
 		return "a page that was lost is now the end, as if its cursor had expired; a new run starts from the first page"
 	case ends && seen < total-total/50:
@@ -101,7 +101,7 @@ func (p *pagination) nextPage(request journal.Request, found *Yield) (next *jour
 		// An unreadable page fails by itself, and a calendar may well have an empty month.
 		isExplained := found.Verdict == outline.Foreign || found.Verdict == outline.Stated && outline.PageNumber(request.URL) < 2
 		if next.Gap == "" && !isExplained {
-			next.Gap = request.URL
+			next.Gap = request.ID.String()
 		}
 	}
 	next.Page, next.Depth, next.Carry, next.Via = request.Page, request.Depth, request.Carry, journal.ViaPagination

@@ -2,6 +2,7 @@
 package page
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -73,6 +74,8 @@ type Yield struct {
 	// Poor is set where the page is one item and hardly a selector matched, and Refuses where its one selector found a captcha's words.
 	Poor    bool `json:"-"`
 	Refuses bool `json:"-"`
+	// NoContent is set for status 204.
+	NoContent bool `json:"-"`
 	// Sifted is set where the page has entries, and a condition in the selector leaves them all out.
 	Sifted bool `json:"sifted,omitempty"`
 }
@@ -93,7 +96,7 @@ func (reader *Reader) extract(request journal.Request, address string, snapshot 
 	e := &Reading{reader: reader, kind: reader.Kinds[request.Page], request: request, address: address, Snapshot: snapshot}
 	e.document = &extract.Document{ShownURL: reader.Secrets.HideInDataURL(weburl.WithoutSession(address)), Header: snapshot.Header, FetchedAt: snapshot.FetchedAt, Trimmer: e.kind.trimmer}
 	if snapshot.Status == http.StatusNoContent {
-		e.Outline = &outline.Outline{Verdict: outline.Unclear}
+		e.NoContent, e.Outline = true, &outline.Outline{Verdict: outline.Unclear}
 		if request.Via == journal.ViaPagination || e.kind.format == extract.JSON && e.kind.rows != nil {
 			e.Outline.Verdict = outline.Stated
 		}
@@ -115,6 +118,9 @@ func (reader *Reader) extract(request journal.Request, address string, snapshot 
 	}
 	if failure != nil {
 		return nil, failure
+	}
+	if snapshot.Status == http.StatusAccepted && !e.hasEntries() && e.Links == nil {
+		return nil, &fetch.Failure{Reason: "http_202", Retry: true, Err: errors.New("the site answered 202 Accepted with no rows, so the page is not ready")}
 	}
 	sortOutRoutes(journal.Request{URL: snapshot.URL, Page: request.Page}, &e.Yield)
 	return &e.Yield, nil

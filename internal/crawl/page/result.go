@@ -98,7 +98,9 @@ func (reader *Reader) CountVisit(ctx context.Context, v Visit, models *Models, l
 		r.noteDoubt(p.paginate.doubt(request, &Yield{}, request.URL, true))
 		return nil
 	}
-	if request.Owed > 0 && !found.hasEntries() && found.Verdict != outline.Stated {
+	// Owed pages come first, before there are others to show that a list is merely empty.
+	mayBeEmpty := found.Verdict == outline.Stated || found.Verdict == outline.Unclear && p.isList(nil)
+	if request.Owed > 0 && !found.hasEntries() && !mayBeEmpty {
 		reader.CountFailure(request, &fetch.Failure{Err: errors.New("the page gave nothing")}, r)
 		return nil
 	}
@@ -277,7 +279,9 @@ func (reader *Reader) admitLinks(from journal.Request, found *Yield, r *Result) 
 }
 
 func (reader *Reader) addNextPage(request journal.Request, found *Yield, r *Result) {
-	next, cut := reader.Kinds[request.Page].paginate.nextPage(request, found)
+	paginate := reader.Kinds[request.Page].paginate
+	next, cut := paginate.nextPage(request, found)
+	paginate.markGap(request, found, next, &r.Record)
 	if cut != "" {
 		r.Note(stat.PaginateLost, cut)
 	}

@@ -15,14 +15,17 @@ import (
 func (reader *Reader) JudgedRecords(ctx context.Context, run journal.Done, visit func(record journal.Record, silence string)) (*Models, error) {
 	known := &Models{}
 	waits := func(record journal.Record) bool {
-		return reader.Kinds[record.Page] != nil && record.Again && (record.Outline != nil || record.Stats[stat.Missing] > 0)
+		return reader.Kinds[record.Page] != nil && record.Again && (record.Outline != nil || record.Stats[stat.Missing] > 0 || record.Notes[inGap] != "")
 	}
-	waiting := false
+	waiting, closedGaps := false, map[string]bool{}
 	err := run.Records(ctx, func(record journal.Record) error {
 		if record.Outline != nil && record.Stats[stat.Empty] == 0 {
 			if own := outline.Decode(record.Outline); own.Rows > 0 {
 				known.add(record.Page, own)
 			}
+		}
+		if gap := record.Notes[afterGap]; gap != "" {
+			closedGaps[gap] = true
 		}
 		if waits(record) {
 			waiting = true
@@ -37,7 +40,11 @@ func (reader *Reader) JudgedRecords(ctx context.Context, run journal.Done, visit
 	return known, run.Records(ctx, func(record journal.Record) error {
 		if waits(record) {
 			record = record.Clone()
-			silence := reader.Kinds[record.Page].judgeRecord(&record, known.of(record.Page))
+			kind, models := reader.Kinds[record.Page], known.of(record.Page)
+			if closedGaps[record.Notes[inGap]] {
+				kind.judgeGap(&record, models)
+			}
+			silence := kind.judgeRecord(&record, models)
 			visit(record, silence)
 		}
 		return nil
@@ -57,7 +64,9 @@ func notedSilence(record journal.Record) string {
 // judgeRecord corrects the stats of a page that is missing or gave nothing, and returns its silence.
 func (kind *Kind) judgeRecord(record *journal.Record, models []*outline.Outline) (silence string) {
 	if record.Outline == nil {
-		if kind.isList(models) { // a missing item has been removed, but a missing list says nothing of its items
+		if record.Stats[stat.Missing] == 0 {
+			return notedSilence(*record)
+		} else if kind.isList(models) { // a missing item has been removed, but a missing list says nothing of its items
 			return record.Notes[stat.Of(stat.Unreached, kind.name)]
 		}
 		return ""

@@ -93,7 +93,7 @@ func (p *pace) end(t turn, how outcome, now time.Time) {
 		p.fail(t, how, now)
 	}
 	if how.retryAfter > fetch.MaxRetryAfter {
-		p.givenUp = &fetch.Failure{Reason: "retry_after", Err: fmt.Errorf("the host asked for a pause of %s, and %s is the longest that is waited", how.retryAfter.Round(time.Second), fetch.MaxRetryAfter)}
+		p.givenUp = fetch.PauseTooLong(how.retryAfter)
 	} else if how.retryAfter > 0 {
 		p.holdUntil(now.Add(how.retryAfter))
 	}

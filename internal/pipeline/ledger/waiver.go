@@ -58,6 +58,11 @@ func (s *State) Waive(stage string, result verdict.Result) {
 	s.Waivers = append(s.Waivers, s.waiverFor(stage, result))
 }
 
+// Unwaive forgets the failures that were accepted at a stage.
+func (s *State) Unwaive(stage string) {
+	s.Waivers = slices.DeleteFunc(s.Waivers, func(w waiver) bool { return w.Stage == stage })
+}
+
 // MayShrink reports whether a person has accepted how few items of a type the run has, at either stage.
 func (s *State) MayShrink(item string) bool {
 	return s.MonitorsWaived(item) || s.isWaived(Load, verdict.Result{Kind: verdict.KindReplacement, Name: VolumeGate, Item: item})

@@ -48,10 +48,8 @@ func (g replacementGate) judgeTable(ctx context.Context, old warehouse.Replaceme
 	switch {
 	case err != nil:
 		return nil, err
-	case !g.run.CutShort() || loader == nil:
+	case !g.run.CutShort() || loader == nil || loader.CutShort(): // one trial may follow another of its size
 		return g.judgeVolume(old, usual)
-	case loader.CutShort(): // one trial may follow another
-		return nil, nil
 	}
 	return &verdict.Result{
 		Name: ledger.CutShortGate, Status: verdict.Fail, Observed: g.run.Summary.FinishReason, Expected: "a whole run", Next: g.acceptHint("a part is enough"),

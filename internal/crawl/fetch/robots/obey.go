@@ -108,6 +108,8 @@ func (f *Files) read(ctx context.Context, origin string, source fetch.Fetcher, g
 		return rules, err
 	case answered && !failure.Retry, errors.Is(failure, fetch.ErrPrivate): // the file is absent, or as good as absent
 		return rules, nil
+	case failure.RetryAfter > fetch.MaxRetryAfter && weburl.Host(asked) == weburl.Host(origin):
+		return rules, fetch.PauseTooLong(failure.RetryAfter)
 	case failure.Everywhere() && weburl.Host(asked) == weburl.Host(origin):
 		return rules, &fetch.Failure{Reason: failure.Reason, Err: failure.Err}
 	default:
