@@ -106,6 +106,12 @@ func (kind *Kind) isList(models []*outline.Outline) bool {
 	return kind.item == nil || kind.paginate != nil || slices.ContainsFunc(models, func(model *outline.Outline) bool { return kind.rows != nil && model.Rows > 1 })
 }
 
+// looksLikeList is isList for when no page has been read: a pager or a condition on the rows shows it.
+func (kind *Kind) looksLikeList() bool {
+	_, pager := kind.listing()
+	return kind.isList(nil) || kind.rows != nil && (pager != nil || kind.hasCondition())
+}
+
 func (kind *Kind) saysEmpty(root extract.Node) bool {
 	if kind.empty == nil {
 		return false

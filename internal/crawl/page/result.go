@@ -99,7 +99,7 @@ func (reader *Reader) CountVisit(ctx context.Context, v Visit, models *Models, l
 		return nil
 	}
 	// Owed pages come first, before there are others to show that a list is merely empty.
-	mayBeEmpty := found.Verdict == outline.Stated || found.Verdict == outline.Unclear && p.isList(nil)
+	mayBeEmpty := found.Verdict == outline.Stated || found.Verdict == outline.Unclear && p.looksLikeList()
 	if request.Owed > 0 && !found.hasEntries() && !mayBeEmpty {
 		reader.CountFailure(request, &fetch.Failure{Err: errors.New("the page gave nothing")}, r)
 		return nil
