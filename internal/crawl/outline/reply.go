@@ -61,7 +61,7 @@ func Complaint(reply gjson.Result) (complaint string) {
 		name, text := strings.ToLower(key.Str), strings.ToLower(value.Str)
 		isMessage := name == "message" || name == "msg" || name == "detail"
 		switch {
-		case (isMessage || errorMember.MatchString(name)) && notice.MatchString(text) && !Refuses(text):
+		case (isMessage || errorMember.MatchString(name)) && notice.find(text) != nil && !Refuses(text):
 			return "" // the error is that there is no more
 		case errorMember.MatchString(name) && isSet(value) && text != "ok" && text != "success" && value.Get("code").Raw != "0",
 			(name == "success" || name == "ok") && value.Type == gjson.False,
@@ -78,7 +78,7 @@ func Complaint(reply gjson.Result) (complaint string) {
 func Admission(body []byte, reply gjson.Result) string {
 	for _, name := range []string{"errors", "timed_out", "incomplete_results"} {
 		if bytes.Contains(body, []byte(`"`+name+`"`)) {
-			if value := reply.Get(name); isSet(value) && !notice.MatchString(strings.ToLower(value.Raw)) {
+			if value := reply.Get(name); isSet(value) && notice.find(strings.ToLower(value.Raw)) == nil {
 				return member(gjson.Result{Str: name}, value)
 			}
 		}
