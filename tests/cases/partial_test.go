@@ -84,6 +84,16 @@ func TestPagesWhoseRowsAreAllLeftOut(t *testing.T) {
 	p.expect("select count(*) from kettles", "6")
 }
 
+func TestFirstPagesWhoseRowsAreAllLeftOut(t *testing.T) {
+	texts := map[string]string{}
+	for page, state := range []string{"closed", "closed", "closed", "open", "closed", "open"} {
+		texts[fmt.Sprint("/list?page=", page+1)] = fmt.Sprintf(`<ul><li class="store %s"><b class="id">%d</b></li></ul>`, state, page)
+	}
+	p := newProject(t, kettleShop(`item: kettles, rows: li.store.open, fields: {id: .id}, paginate: {param: page}`, kettleItems), pages(texts))
+	p.passes()
+	p.expect("select count(*) from kettles", "2")
+}
+
 func TestAHoleAmongNumberedPages(t *testing.T) {
 	for name, hole := range map[string]struct {
 		text        string

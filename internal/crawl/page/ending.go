@@ -154,9 +154,11 @@ func (e *ending) breaksPromise() bool {
 }
 
 func (e *ending) concludeOnRowless() conclusion {
-	verdict := e.verdictOn(e.doubted)
-	refuses := verdict == outline.Foreign && e.doubted.Found.Outline.Refusal(e.models) != ""
+	own, verdict := e.doubted.Found, e.verdictOn(e.doubted)
+	refuses := verdict == outline.Foreign && own.Outline.Refusal(e.models) != ""
 	isFirst := e.request.Via != journal.ViaPagination
+	// Until a page has shown what a row looks like, one whose rows all fail the condition looks empty.
+	maySift := verdict == outline.Unclear && len(e.models) == 0 && e.kind.hasCondition()
 	after, asked := e.answers[pageAfter]
 	switch {
 	case verdict == outline.Sifted:
@@ -164,14 +166,17 @@ func (e *ending) concludeOnRowless() conclusion {
 	case refuses && isFirst:
 		return conclusion{} // it counts as an empty page
 	case refuses:
-		return hole("the page has no rows, and has %q in it", e.doubted.Found.Outline.Refusal(e.models))
+		return hole("the page has no rows, and has %q in it", own.Outline.Refusal(e.models))
 	case !asked && verdict == outline.Stated && e.kind.format == extract.JSON && (isFirst || e.request.Dwindled):
 		return conclusion{}
 	case !asked:
 		return conclusion{ask: pageAfter}
 	case e.hasNewRows(after):
 		return hole("the page %s, though the one after it has rows", e.lack())
-	case isFirst || verdict == outline.Stated:
+	case maySift && (!after.isRowless() || after.Found.Outline.Text != own.Outline.Text): // pages past the end would not differ
+		own.Sifted, own.Digest = true, own.Outline.Text
+		return conclusion{goesOn: true}
+	case isFirst || verdict == outline.Stated || maySift:
 		return conclusion{}
 	case verdict != "" && e.kind.empty != nil:
 		return hole("the page has no rows, and `empty` does not match on it")

@@ -242,7 +242,7 @@ func (kind *Kind) countEmpty(request journal.Request, found *Yield, r *Result) {
 	r.Again = true
 	switch {
 	case request.Via == journal.ViaPagination || found.Entries > 0:
-	case found.Sifted || found.Outline != nil && found.Outline.Verdict == outline.Stated:
+	case found.Verdict == outline.Sifted || found.Outline != nil && found.Outline.Verdict == outline.Stated:
 		kind.countCleanZero(r)
 	default:
 		r.Count(stat.Empty)
