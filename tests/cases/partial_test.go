@@ -94,6 +94,21 @@ func TestFirstPagesWhoseRowsAreAllLeftOut(t *testing.T) {
 	p.expect("select count(*) from kettles", "2")
 }
 
+func TestAnEmptyListBeforeAnyThatHasRows(t *testing.T) {
+	list := func(rows string) string { return `<html><body><h1>Stores</h1><ul class="all">` + rows + `</ul></body></html>` }
+	pipeline := strings.Replace(kettleShop(`item: kettles, rows: li.store.open, fields: {id: .id}, paginate: {param: page}`, kettleItems), "/list", "/{1..2}", 1)
+	p := newProject(t, pipeline, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.RequestURI() { // past its end the site answers with nothing
+		case "/1?page=1":
+			fmt.Fprint(w, list(""))
+		case "/2?page=1":
+			time.Sleep(200 * time.Millisecond)
+			fmt.Fprint(w, list(`<li class="store open"><b class="id">1</b></li><li class="store open"><b class="id">2</b></li>`))
+		}
+	})
+	p.passes()
+}
+
 func TestAHoleAmongNumberedPages(t *testing.T) {
 	for name, hole := range map[string]struct {
 		text        string

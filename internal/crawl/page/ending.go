@@ -176,7 +176,7 @@ func (e *ending) concludeOnRowless() conclusion {
 	case maySift && (!after.isRowless() || after.Found.Outline.Text != own.Outline.Text): // pages past the end would not differ
 		own.Sifted, own.Digest = true, own.Outline.Text
 		return conclusion{goesOn: true}
-	case isFirst || verdict == outline.Stated || maySift:
+	case isFirst || verdict == outline.Stated:
 		return conclusion{}
 	case verdict != "" && e.kind.empty != nil:
 		return hole("the page has no rows, and `empty` does not match on it")
@@ -213,6 +213,9 @@ func (e *ending) askBefore() conclusion {
 	before, asked := e.answers[pageBefore]
 	if !asked {
 		return conclusion{ask: pageBefore}
+	}
+	if before.isRowless() && e.kind.hasCondition() && before.Found.Outline.Text == e.request.Previous { // it had none, and was passed in case they were sifted out
+		return conclusion{}
 	}
 	wraps := e.doubted.Found != nil && before.Found != nil && before.Found.Digest == e.doubted.Found.Digest && before.Found.Digest != e.request.Previous
 	if before.Found == nil || !before.Found.hasEntries() || wraps {
