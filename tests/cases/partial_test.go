@@ -95,7 +95,9 @@ func TestFirstPagesWhoseRowsAreAllLeftOut(t *testing.T) {
 }
 
 func TestAnEmptyListBeforeAnyThatHasRows(t *testing.T) {
-	list := func(rows string) string { return `<html><body><h1>Stores</h1><ul class="all">` + rows + `</ul></body></html>` }
+	list := func(rows string) string {
+		return `<html><body><h1>Stores</h1><ul class="all">` + rows + `</ul></body></html>`
+	}
 	pipeline := strings.Replace(kettleShop(`item: kettles, rows: li.store.open, fields: {id: .id}, paginate: {param: page}`, kettleItems), "/list", "/{1..2}", 1)
 	p := newProject(t, pipeline, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.RequestURI() { // past its end the site answers with nothing
