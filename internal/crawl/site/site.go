@@ -70,11 +70,13 @@ type Traffic interface {
 // a request passes the login, redirects, robots.txt, the crawl's traffic, headers and the network.
 func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
 	send := func(count func(*journal.Record, *fetch.Response, *fetch.Failure)) fetch.Fetcher {
-		network := s.headers.Around(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+		return s.headers.Around(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
 			response, err := s.client.Fetch(request)
 			count(record, response, fetch.AsFailure(err))
 			return response, err
 		}))
+	}
+	inTurn := func(network fetch.Fetcher) fetch.Fetcher {
 		return fetch.Func(func(request fetch.Request) (*fetch.Response, error) { return traffic.Send(network, request) })
 	}
 	between := func(next fetch.Fetcher) fetch.Fetcher {
@@ -85,7 +87,7 @@ func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
 			return next.Fetch(request)
 		})
 		if s.robots != nil {
-			hop = s.robots.Around(s.ctx, hop, send(countRobots), traffic.GiveWay)
+			hop = s.robots.Around(s.ctx, hop, inTurn(send(countRobots)), traffic.GiveWay)
 		}
 		return s.redirects.Around(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
 			if request.Hops > 0 {
@@ -95,9 +97,9 @@ func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
 		}))
 	}
 	if s.session == nil {
-		return between(send(countRequest))
+		return between(inTurn(send(countRequest)))
 	}
-	return s.session.Around(s.ctx, send(countRequest), between, func() { record.Count(stat.Logins) })
+	return s.session.Around(s.ctx, send(countRequest), between, inTurn, func() { record.Count(stat.Logins) })
 }
 
 // Unsteered is the Traffic of a page that has the site to itself.

@@ -90,11 +90,12 @@ func (s *Session) close(generation int) bool {
 var errExpired = errors.New("the login has expired")
 
 // Around returns a Fetcher for one page. It logs in before each request of send, and starts the page over when
-// the login has expired. between holds the parts that lie between a page and its requests, such as redirects.
-func (s *Session) Around(ctx context.Context, send fetch.Fetcher, between func(fetch.Fetcher) fetch.Fetcher, onExpiry func()) fetch.Fetcher {
+// the login has expired. between holds the parts that lie between a page and its requests, such as redirects,
+// and inTurn makes a request wait for its host.
+func (s *Session) Around(ctx context.Context, send fetch.Fetcher, between, inTurn func(fetch.Fetcher) fetch.Fetcher, onExpiry func()) fetch.Fetcher {
 	logins := 0
-	whole := between(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
-		generation, err := s.logIn(ctx)
+	hop := inTurn(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+		generation, err := s.logIn(ctx) // the session may have changed during the wait
 		if err != nil {
 			return nil, err
 		}
@@ -111,6 +112,12 @@ func (s *Session) Around(ctx context.Context, send fetch.Fetcher, between func(f
 			onExpiry()
 		}
 		return nil, errExpired
+	}))
+	whole := between(fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
+		if _, err := s.logIn(ctx); err != nil {
+			return nil, err
+		}
+		return hop.Fetch(request)
 	}))
 	return fetch.Func(func(request fetch.Request) (response *fetch.Response, err error) {
 		for err = errExpired; errors.Is(err, errExpired); {
