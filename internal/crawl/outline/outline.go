@@ -98,7 +98,7 @@ func Of(body []byte, root *html.Node, rows, links []*html.Node) *Outline {
 	}
 	o.Frame, o.Inside = slices.Sorted(maps.Keys(s.frame)), slices.Sorted(maps.Keys(s.inside))
 	o.Repeated = slices.DeleteFunc(slices.Clone(o.Frame), func(k kind) bool { return s.frame[k] < 2 })
-	o.Refusals, o.Notices = refusal.find(text), notice.find(text)
+	o.Refusals, o.Notices = refusalsIn(text), notice.find(text)
 	names := strings.Join(slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ToLower(s.names.String())))), " ")
 	o.Refusals, o.Notices = append(o.Refusals, namesLike(widget, names)...), append(o.Notices, namesLike(noticeClass, names)...)
 	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") })

@@ -17,15 +17,15 @@ const listed = `(\pL+ ){0,2}(result|résultat|risultat|ergebnis|treffer|match|pr
 
 // Phrases only settle what a page's shape leaves open, so the lists need not be whole.
 var (
-	refusal = newPhrasebook([]string{"captcha"},
+	refusal = newPhrasebook([]string{"ratelimit"},
 		`are you (a |an )?(human|robot|bot)`, `not a (ro)?bot`, `(verify|confirm|prove|verifying) (that )?you`, `(human|bot|robot|security) (verification|check)`,
 		`unusual (traffic|activity)`, `access (is |has been )?denied`, `(been|was|are|request|temporarily) (blocked|banned)`, `checking your browser`, `just a moment`,
-		`attention required`, `pardon our interruption`, `too many requests`, `rate.limit`, `(ratelimit|ratelimited)`, `quota exceeded`, `slow down`, `try again (later|in)`,
+		`attention required`, `pardon our interruption`, `too many requests`, `rate.limit`, `quota exceeded`, `slow down`, `try again (later|in)`,
 		`(temporarily|service) unavailable`, `(under|for) maintenance`, `server error`, `something went wrong`, `an error (has )?occurred`, `session (has )?expired`)
 	notice = newPhrasebook([]string{"не найден", "没有", "暂无", "沒有", "ありません", "見つかりません", "없습니다"},
 		`(no|0|zero|kein|keine|aucun|aucune|geen|nessun|nessuna|nenhum|nenhuma|ningún|ninguna|sin|brak) `+listed, `no hay `+listed,
 		`no (more|longer available)`, `no \pL+ (found|here|yet|available)`, `no (open|upcoming|current) `, `nothing`, `not found`, `(is|are) (currently )?empty`, `end of (the )?(list|results)`,
-		`(can|could|did|do) not (find|match)`, `(can|couldn|didn|don)['’]t (find|match)`, `cannot (find|match)`)
+		`(can|could|did|do) not (find|match)`, `(can|could|did|do|cann|couldn|didn|don)['’]t (find|match)`, `(cannot|couldnot|didnot|donot) (find|match)`) //nolint:misspell // as sites write it
 	noticeClass = regexp.MustCompile(`\b(empty|no[-_]?(results?|products|items)|nothing[-_]found)\b`)
 	gone        = regexp.MustCompile(`(?i)\bnot found\b|no longer available`)
 	widget      = regexp.MustCompile(`[a-z-]*captcha[a-z-]*|cf-turnstile|cf-chl|` + PasswordField)
@@ -69,13 +69,22 @@ func (b phrasebook) find(text string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(found)))
 }
 
+// refusalsIn keeps a captcha's whole name, so that a footer's "recaptcha" does not excuse a wall's "captcha".
+func refusalsIn(text string) []string {
+	found := refusal.find(text)
+	for before, after, has := strings.Cut(text, "captcha"); has && len(found) < 2*mostPhrases; before, after, has = strings.Cut(after, "captcha") {
+		found = append(found, before[len(strings.TrimRightFunc(before, unicode.IsLetter)):]+"captcha")
+	}
+	return slices.Compact(slices.Sorted(slices.Values(found)))
+}
+
 // namesLike returns what a pattern finds in a page's classes and the like.
 func namesLike(pattern *regexp.Regexp, names string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(pattern.FindAllString(names, mostPhrases))))
 }
 
 // Refuses reports whether a short text turns a visitor away, as the heading of a captcha does.
-func Refuses(text string) bool { return len(text) < 200 && refusal.find(strings.ToLower(text)) != nil }
+func Refuses(text string) bool { return len(text) < 200 && refusalsIn(strings.ToLower(text)) != nil }
 
 // SaysGone reports whether a short text says that what was asked for is not there.
 func SaysGone(text string) bool { return len(text) < 60 && gone.MatchString(text) }
