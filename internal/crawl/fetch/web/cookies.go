@@ -14,16 +14,16 @@ import (
 )
 
 // jar returns cookies byte for byte, as browsers do. net/http drops or quotes some, so it is left only their attributes.
-type jar struct {
-	cookies  *cookiejar.Jar
-	readable *cookiejar.Jar // those without HttpOnly
-}
+type jar struct{ cookies *cookiejar.Jar }
 
 func newJar() jar {
-	options := &cookiejar.Options{PublicSuffixList: publicsuffix.List}
-	cookies, _ := cookiejar.New(options) // never fails
-	readable, _ := cookiejar.New(options)
-	return jar{cookies, readable}
+	cookies, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+	return jar{cookies}
+}
+
+// readable returns the cookies without HttpOnly.
+func (j jar) readable(request *http.Request) []*http.Cookie {
+	return slices.DeleteFunc(j.cookies.Cookies(cookieURL(request)), func(cookie *http.Cookie) bool { return cookie.Quoted })
 }
 
 func (j jar) addTo(request *http.Request) {
@@ -52,11 +52,8 @@ func (j jar) keep(request *http.Request, response *http.Response) {
 			cookie.Expires, _ = time.Parse("Mon, 02-Jan-06 15:04:05 MST", cookie.RawExpires) // as old servers delete a cookie
 		}
 		if cookie.Name+cookie.Value != "" && httpguts.ValidHeaderFieldValue(pair) {
+			cookie.Quoted = cookie.HttpOnly // the only flag that cookiejar gives back, and a value here keeps its own quotes
 			j.cookies.SetCookies(cookieURL(request), []*http.Cookie{cookie})
-			if cookie.HttpOnly {
-				cookie.MaxAge = -1
-			}
-			j.readable.SetCookies(cookieURL(request), []*http.Cookie{cookie})
 		}
 	}
 }

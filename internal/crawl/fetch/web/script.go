@@ -42,7 +42,7 @@ func (c *Client) fetchForScript(request fetch.Request) (*fetch.Response, error) 
 // ScriptCookies returns, as name=value, the cookies that the scripts of a page may read.
 func (c *Client) ScriptCookies(address string) (pairs []string) {
 	if request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, address, nil); err == nil {
-		pairs = pairsOf(c.jar.readable.Cookies(cookieURL(request)))
+		pairs = pairsOf(c.jar.readable(request))
 	}
 	return pairs
 }
