@@ -123,9 +123,9 @@ type Page struct {
 // Render loads a page in headless Chromium. Its zero value is render: true.
 type Render struct {
 	Wait    *Selector     `yaml:"wait" doc:"Selects something without which the page is not ready."`
-	Scroll  bool          `yaml:"scroll" doc:"Scroll down until nothing new comes."`
+	Scroll  *bool         `yaml:"scroll" doc:"true scrolls down until nothing new comes, and false takes only the rows that need no scrolling."`
 	Click   string        `yaml:"click" doc:"The CSS selector of a button such as \"more\", which is clicked until nothing new comes."`
-	Ignore  string        `yaml:"ignore" doc:"A regex for the URLs, or the GraphQL operations, of requests that the page does not need. They are not sent."`
+	Ignore  string        `yaml:"ignore" doc:"A regex for the URLs, or the GraphQL operations, of requests that the page does not need. They are not sent. It also excuses a GraphQL error whose path, such as product.reviews, it matches."`
 	Timeout time.Duration `yaml:"timeout" json:"-" doc:"A page that is not ready by then is lost. Waiting for a turn at a host does not count. Default 30s, or 5m with scroll or click."`
 
 	// Off is render: false.

@@ -32,26 +32,28 @@ type Issued []string
 
 // IssuedIn returns those that a request has carried, and those that its response sets.
 func IssuedIn(request, response http.Header) (issued Issued) {
-	addCookie := func(pair string) {
-		name, value, _ := strings.Cut(pair, "=")
-		if value = strings.Trim(value, ` "`); len(value) >= TokenLength && sessionCookie.MatchString(name) {
-			issued = append(issued, value)
-		}
-	}
 	for _, line := range response["Set-Cookie"] {
 		pair, _, _ := strings.Cut(line, ";")
-		addCookie(pair)
+		issued = append(issued, inCookie(pair)...)
 	}
 	for name := range request {
 		if value := request.Get(name); name == "Cookie" {
 			for pair := range strings.SplitSeq(value, ";") {
-				addCookie(pair)
+				issued = append(issued, inCookie(pair)...)
 			}
 		} else if token := value[strings.LastIndexByte(value, ' ')+1:]; len(token) >= TokenLength && IsCredentialHeader(name) {
 			issued = append(issued, token)
 		}
 	}
 	return issued
+}
+
+func inCookie(pair string) Issued {
+	name, value, _ := strings.Cut(pair, "=")
+	if value = strings.Trim(value, ` "`); len(value) >= TokenLength && sessionCookie.MatchString(name) {
+		return Issued{value}
+	}
+	return nil
 }
 
 // Hide gives each credential a pseudonym. That needs no escaping, so a link and the request that it led to still agree.

@@ -94,6 +94,7 @@ func TestTryNamesTheJSONAndItsLinesFetchIt(t *testing.T) {
 }
 
 func TestRepairAndReplayNeedNoBrowser(t *testing.T) {
+	t.Parallel()
 	var class atomic.Value
 	class.Store("name")
 	s := newSite(t, map[string]string{"page": `fetch('/style').then(reply => reply.text()).then(async style => {
@@ -112,6 +113,22 @@ func TestRepairAndReplayNeedNoBrowser(t *testing.T) {
 	rig.YieldOf(folder, folder.Run("run", file, "--replay", "broken", "--run", "by-xhr", "--offline", "--json", noBrowser)).MustEqual(t, want)
 	folder.Write(file, strings.Replace(namesPipeline, "render: true", "render: {scroll: true}", 1))
 	folder.Run("run", file, "--replay", "broken", "--run", "scrolled", "--offline", noBrowser).Expect(1, "not kept")
+}
+
+func TestKeptPagesHoldNoTokenThatNoSelectorTakes(t *testing.T) {
+	t.Parallel()
+	const refresh, cookie, taken = "rt5f2c9e71b04d48a6b3c7", "ck91d04be77a3c4f0e8812", "0x7a3c4f0e881291d04be7"
+	s := newSite(t, map[string]string{"page": `fetch('/grant').then(reply => reply.json()).then(got => { document.cookie = 'auth=' + got.t; show([got.coin_token]) })`})
+	s.serve("/grant", "application/json", fmt.Sprintf(`{"refresh_token": %q, "t": %q, "coin_token": %q}`, refresh, cookie, taken))
+	folder := namesFolder(t, s)
+	want := rig.YieldOf(folder, folder.Run("run", file, "--run", "night", "--json"))
+	rig.YieldOf(folder, folder.Run("run", file, "--replay", "night", "--offline", "--json", noBrowser)).MustEqual(t, want)
+
+	folder.Write(file, strings.NewReplacer("rows: li", "rows: {xhr: grant, json: $.*}").Replace(namesPipeline))
+	folder.Run("run", file, "--replay", "night", "--run", "all", "--offline", noBrowser)
+	if kept := folder.Read("output/names/all/names.csv"); strings.Count(kept, "hidden") != 2 || !strings.Contains(kept, taken) {
+		t.Errorf("the kept reply has %s", kept)
+	}
 }
 
 func TestAResumedRunHasTheCookiesThatScriptsSet(t *testing.T) {
@@ -238,6 +255,7 @@ func TestTheShopIsWholeAfterAKillAndTheDeathOfItsBrowser(t *testing.T) {
 }
 
 func TestWorkersRenderTheShop(t *testing.T) {
+	t.Parallel()
 	s := newShop(t)
 	s.Write(file, fmt.Sprintf("queue: %s\nstore: %s/shop\n%s", testenv.Valkey(t).URL, testenv.Mongo(t).URL, s.Read(file)))
 	s.Run("worker", file, noBrowser).Expect(3, "render needs a browser")

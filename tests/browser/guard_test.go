@@ -61,6 +61,7 @@ func TestAPageCannotReachAPrivateAddressOutsideTheScope(t *testing.T) {
 
 // The crawl's proxy stands in for the public hosts, so that no name is looked up in earnest and nothing leaves loopback.
 func TestPublicHostsServeThePageWithoutCredentials(t *testing.T) {
+	t.Parallel()
 	const cdn, api = "http://192.0.2.1", "http://192.0.2.2"
 	s := newSite(t, map[string]string{
 		"library":      `document.write('<script src="` + cdn + `/library.js"><\/script>')`,
@@ -135,6 +136,7 @@ func TestRenderedAndPlainPagesShareTheLoginTheCookiesAndThePace(t *testing.T) {
 }
 
 func TestALongPollDoesNotKeepTheHostsOnlySlot(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, map[string]string{"page": `fetch('/hang/poll').catch(() => {}); get('/api/names/a').then(show).then(() => get('/api/names/b')).then(show)`})
 	spider := s.spider(t, crawler.Render{})
 	spider.Concurrency, spider.PerHost, spider.Timeout = 1, 1, time.Hour

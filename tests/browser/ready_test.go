@@ -98,6 +98,7 @@ func TestAPageThatIsNeverReadyIsLost(t *testing.T) {
 }
 
 func TestScrollingAndClickingGiveEveryRow(t *testing.T) {
+	t.Parallel()
 	const more = `let at = 0, busy = false;
 		const more = async () => {
 			if (busy || at == 5) return;
@@ -115,7 +116,7 @@ func TestScrollingAndClickingGiveEveryRow(t *testing.T) {
 		"event":    more + `onscroll = () => innerHeight + scrollY >= document.body.scrollHeight - 50 && more()`,
 		"observer": more + `state.textContent = '.'; new IntersectionObserver(seen => seen[0].isIntersecting && setTimeout(more, 300)).observe(state)`,
 	})
-	crawl(t, s.spider(t, crawler.Render{Scroll: true})).gives(strings.Join(all, ","), s.pages...).loses(nil)
+	crawl(t, s.spider(t, crawler.Render{Scroll: new(true)})).gives(strings.Join(all, ","), s.pages...).loses(nil)
 
 	s = newSite(t, map[string]string{
 		"removed": more + `state.textContent = 'more'; state.onclick = () => more().then(() => at == 5 && state.remove())`,
@@ -134,7 +135,7 @@ func TestABadPageCostsOnlyItself(t *testing.T) {
 		"4-good":    `show(['a'])`,
 	})
 	good := []string{"2-good", "4-good"}
-	spider := s.spider(t, crawler.Render{Scroll: true, Timeout: 3 * time.Second})
+	spider := s.spider(t, crawler.Render{Scroll: new(true), Timeout: 3 * time.Second})
 	spider.Tabs = 2
 	crawl(t, spider).gives("a", good...).loses(map[string]float64{"render_timeout": 1, "render_endless": 1})
 
@@ -155,7 +156,7 @@ func TestAValueIsReadOnceItHasSettled(t *testing.T) {
 		"below":  below + `inView(cell, () => get('/api/names/700').then(names => cell.textContent = names[0])); inView(state, () => show(['more']))`,
 		"both":   below + `inView(list, function f() { cell.textContent = ++n; n < 700 && requestAnimationFrame(f) })`,
 	})
-	crawl(t, s.spider(t, crawler.Render{})).gives("700", s.pages...).loses(nil)
+	crawl(t, s.spider(t, crawler.Render{Scroll: new(false)})).gives("700", s.pages...).loses(nil)
 }
 
 func TestPagesThatAFragmentTurns(t *testing.T) {

@@ -58,11 +58,7 @@ func TestAnItemGoesWithoutWhatIsMissingOnlyIfItsPageExpectsThat(t *testing.T) {
 		"throws":     `show(['a']); reply(404).then(got => got.price.amount)`,
 		"apologises": `show(['a']); reply(404).then(() => state.textContent = 'Could not load the price.')`,
 	})
-	spider := s.spider(t, crawler.Render{})
-	page := spider.Pages["list"]
-	page.Rows, page.Fields["name"] = nil, crawler.CSS("li")
-	spider.Pages["list"] = page
-	crawl(t, spider).gives("a", "expects").loses(map[string]float64{"render_request": 2})
+	crawl(t, asItems(s.spider(t, crawler.Render{}))).gives("a", "expects").loses(map[string]float64{"render_request": 2})
 }
 
 // The crawl's proxy stands in for the API's host, so that nothing leaves loopback.

@@ -118,7 +118,7 @@ func (t Trial) asBestKind(request journal.Request, response *fetch.Response) (pa
 		return snapshot, nil //nolint:nilerr // the caller's own try says why
 	}
 	request.Page, snapshot.Page = tried.Page, tried.Page
-	if how := t.crawler.Reader.Rendering(request); how == nil || how.Scroll || how.Click != "" || how.Look(response).Awaited != "" {
+	if how := t.crawler.Reader.Rendering(request); how == nil || how.Extends() || how.Look(response).Awaited != "" {
 		return t.Get(request)
 	}
 	return snapshot, nil

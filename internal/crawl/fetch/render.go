@@ -11,6 +11,8 @@ type Rendering struct {
 	Scroll  bool
 	Click   string // CSS
 	Timeout time.Duration
+	// FirstRows is set where the user wants no more of a list than comes without scrolling.
+	FirstRows bool
 	// HasNextPage is set where the crawl has another way to the rest of the list.
 	HasNextPage bool
 	// Ignores matches the requests that are not sent, or is nil.
@@ -19,7 +21,12 @@ type Rendering struct {
 	Reads func(address string) bool
 	// Look runs the selectors on the page as it stands.
 	Look func(*Response) Sight
+	// Extract returns all the texts that selectors take from a page. It is nil where a callback may take others.
+	Extract func(*Response) []string
 }
+
+// Extends reports whether the page is scrolled or clicked until nothing new comes.
+func (r *Rendering) Extends() bool { return r.Scroll || r.Click != "" }
 
 // Script ties a request to the rendered page that has made it.
 type Script struct {
@@ -34,7 +41,7 @@ type Sight struct {
 	// Rows tells each row or link from the others, and Digest changes with any value.
 	Rows   []uint64
 	Digest uint64
-	// Values holds some of the texts that matched, and Last those of the last row or link.
+	// Values holds the texts that matched, and Last those of the last row or link.
 	Values, Last []string
 	// Awaited says what is lacking, if the page must not be read without that.
 	Awaited string

@@ -23,7 +23,7 @@ import (
 // RenderSpec is a crawler.Render.
 type RenderSpec struct {
 	Wait    *extract.Selector
-	Scroll  bool
+	Scroll  *bool
 	Click   string
 	Ignore  string
 	Timeout time.Duration
@@ -48,8 +48,11 @@ func (c *Compiler) compileRender(p *Kind, spec *RenderSpec, path problem.Path) {
 		}
 		return
 	}
-	path, r := path.In("render"), &rendering{Rendering: fetch.Rendering{Scroll: spec.Scroll, Click: spec.Click, Timeout: cmp.Or(spec.Timeout, defaultRenderTimeout)}}
-	if spec.Scroll || spec.Click != "" {
+	path, r := path.In("render"), &rendering{Rendering: fetch.Rendering{Click: spec.Click, Timeout: cmp.Or(spec.Timeout, defaultRenderTimeout)}}
+	if spec.Scroll != nil {
+		r.Scroll, r.FirstRows = *spec.Scroll, !*spec.Scroll
+	}
+	if r.Extends() {
 		r.Timeout = cmp.Or(spec.Timeout, defaultExtendTimeout)
 	}
 	var err error
@@ -98,8 +101,11 @@ func (reader *Reader) Rendering(request journal.Request) *fetch.Rendering {
 		return nil
 	} else if kind != nil {
 		how := kind.render.Rendering
-		how.HasNextPage = kind.paginate != nil || slices.ContainsFunc(kind.follows, func(link follow) bool { return link.page == kind.name })
+		how.HasNextPage = kind.paginate != nil || slices.ContainsFunc(kind.follows, func(link follow) bool { return kind.isContinuedBy(reader.Kinds[link.page]) })
 		how.Look = func(response *fetch.Response) fetch.Sight { return reader.look(request, response) }
+		if kind.parse == nil {
+			how.Extract = func(response *fetch.Response) []string { return reader.extractAll(request, response) }
+		}
 		return &how
 	}
 	var all []*fetch.Rendering
@@ -109,7 +115,15 @@ func (reader *Reader) Rendering(request journal.Request) *fetch.Rendering {
 		}
 	}
 	how := *all[0]
-	how.Scroll, how.Click = false, ""
+	how.Scroll, how.Click, how.FirstRows = false, "", true
+	how.Extract = func(response *fetch.Response) (texts []string) {
+		for _, one := range all {
+			if one.Extract != nil {
+				texts = append(texts, one.Extract(response)...)
+			}
+		}
+		return texts
+	}
 	how.Look = func(response *fetch.Response) (best fetch.Sight) {
 		for _, one := range all {
 			if sight := one.Look(response); sight.Awaited == "" && sight.Match >= best.Match {
@@ -121,24 +135,66 @@ func (reader *Reader) Rendering(request journal.Request) *fetch.Rendering {
 	return &how
 }
 
+// isContinuedBy reports whether pages of another kind, which may be nil, list the same things.
+func (kind *Kind) isContinuedBy(other *Kind) bool {
+	if other == nil || other == kind {
+		return other == kind
+	}
+	return kind.item != nil && other.item == kind.item && other.rows != nil
+}
+
 // A value that only holds the place of one.
 var placeholder = regexp.MustCompile(`(?i)^(loading|please wait)[\w ,]{0,30}(\.\.\.|…)$`)
-
-// This many values are enough to find the replies that they came from.
-const mostValuesSighted = 100
 
 // sighting is a look at a page that may still be loading. It runs no callback, and counts nothing.
 type sighting struct {
 	fetch.Sight
 	reading *Reading
+	found   []extract.Node // the rows
 	repeats map[uint64]uint64
 }
 
-func (reader *Reader) look(request journal.Request, response *fetch.Response) fetch.Sight {
+func (reader *Reader) newSighting(request journal.Request, response *fetch.Response) *sighting {
 	address := response.Request.URL
 	reading := reader.newReading(request, address, Snapshot{Header: response.Header, Body: response.Body, FetchedAt: time.Now().UTC().Truncate(time.Hour)})
 	reading.document.Trimmer = nil // wait may look anywhere
-	s := &sighting{reading: reading, repeats: map[uint64]uint64{}}
+	return &sighting{reading: reading, repeats: map[uint64]uint64{}}
+}
+
+var formParts = cascadia.MustCompile("form, input, button, option, textarea")
+
+// extractAll runs each selector on the page and on each of its rows.
+func (reader *Reader) extractAll(request journal.Request, response *fetch.Response) (texts []string) {
+	s := reader.newSighting(request, response)
+	_ = Guard(func() error { // the reading will fail in the same way
+		err := s.look()
+		kind, row := s.reading.kind, &s.reading.row
+		for _, in := range append(s.found, s.reading.document.Root()) {
+			row.fill(in, &rows.Found{})
+			for _, query := range kind.queries {
+				if query != kind.rows {
+					matches, _ := query.Find(in, row)
+					for _, match := range matches {
+						texts = append(texts, match.Text)
+					}
+				}
+			}
+		}
+		if kind.hasForms { // they send what no selector names
+			for _, part := range cascadia.QueryAll(s.reading.document.Tree(), formParts) {
+				texts = append(texts, fmt.Sprint(part.Attr))
+				if part.FirstChild != nil {
+					texts = append(texts, part.FirstChild.Data)
+				}
+			}
+		}
+		return err
+	})
+	return append(texts, s.Values...)
+}
+
+func (reader *Reader) look(request journal.Request, response *fetch.Response) fetch.Sight {
+	s := reader.newSighting(request, response)
 	if err := Guard(s.look); err != nil { // the reading will fail in the same way
 		return fetch.Sight{Match: fetch.Complete}
 	}
@@ -155,11 +211,11 @@ func (s *sighting) look() error {
 		s.Match = fetch.Complete
 		return nil
 	}
-	found := []extract.Node{root}
+	s.found = []extract.Node{root}
 	if kind.rows != nil {
-		found = extract.WithoutHeaders(kind.rows.Rows(root, &reading.row), kind.queries)
+		s.found = extract.WithoutHeaders(kind.rows.Rows(root, &reading.row), kind.queries)
 	}
-	for _, in := range found {
+	for _, in := range s.found {
 		s.addRow(in)
 	}
 	reading.row.slots = nil
@@ -201,7 +257,7 @@ func (s *sighting) addRow(in extract.Node) {
 			if slices.Contains(kind.keySlots, slot) {
 				_, _ = key.WriteString(value.Text + "\x00")
 			}
-			if s.addValue(value.Text); placeholder.MatchString(value.Text) {
+			if s.Values = append(s.Values, value.Text); placeholder.MatchString(value.Text) {
 				s.Awaited = fmt.Sprintf("the field %s still says %q", kind.slots[slot], value.Text)
 			}
 		}
@@ -222,7 +278,7 @@ func (s *sighting) addLinks(link follow, hrefs items.Raw) {
 	for _, href := range hrefs {
 		s.Match = fetch.Complete
 		s.addEntry(xxh3.HashString(href.Text))
-		s.addValue(href.Text)
+		s.Values = append(s.Values, href.Text)
 		s.Last = append(s.Last[:0], href.Text, path.Base(href.Text)) // an API may give only the id
 	}
 }
@@ -231,10 +287,4 @@ func (s *sighting) addLinks(link follow, hrefs items.Raw) {
 func (s *sighting) addEntry(hash uint64) {
 	s.repeats[hash]++
 	s.Rows, s.Digest = append(s.Rows, hash+s.repeats[hash]), s.Digest+hash
-}
-
-func (s *sighting) addValue(text string) {
-	if len(s.Values) < mostValuesSighted {
-		s.Values = append(s.Values, text)
-	}
 }

@@ -9,12 +9,14 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/extract"
@@ -33,30 +35,28 @@ var (
 	noNews      = regexp.MustCompile(`^\s*(\{\s*\}|[^[]{0,100}\[\s*\][^[]{0,100})?\s*$`)
 )
 
-// memory is what the pages of a crawl have shown of its site. A page whose request fails cannot see that for itself.
-type memory struct {
-	dataHosts sync.Map // the hosts from which values have come
-	visitors  sync.Map // the endpoints that have said who the visitor is
-}
-
 // ledger knows which of a page's requests are out, which have failed, and which of those the page depends on. It is safe for concurrent use.
 type ledger struct {
 	isOwn, reads func(address string) bool
+	ignores      func(name string) bool
+	slug         string // the end of the page's path, by which its requests may name it
 	maxSize      int64
 	memory       *memory
 
-	mu          sync.Mutex
-	changed     chan struct{} // closed when a request ends
-	out         map[*entry]bool
-	failed      []*entry
-	answered    map[string]bool // by name, since the last scroll or click
-	longPolls   map[string]bool // the URLs, without a query, that have waited long to say nothing
-	isExtending bool            // it has been scrolled or clicked
-	replies     []*entry
-	size        int64
-	ordinal     int
-	vitalEnded  time.Time
-	fatal       error
+	mu           sync.Mutex
+	changed      chan struct{} // closed when a request ends
+	out          map[*entry]bool
+	failed       []*entry
+	answered     map[string]bool // by name, since the last scroll or click
+	lastAnswered map[string]int  // the ordinal, by endpoint
+	news         map[uint64]bool // the different answers that may have brought values
+	longPolls    map[string]bool // the URLs, without a query, that have waited long to say nothing
+	isExtending  bool            // it has been scrolled or clicked
+	replies      []*entry
+	size         int64
+	ordinal      int
+	vitalEnded   time.Time
+	fatal        error
 }
 
 // entry is one request.
@@ -65,6 +65,7 @@ type entry struct {
 	name      string // the same for a repeat
 	endpoint  string
 	complaint string // the error that a reply with status 200 tells of
+	isExcused bool   // ignore names each of its errors
 	isLater   bool   // it follows a scroll or a click
 	ordinal   int
 	endedAt   int // the ordinal of the newest request at that time
@@ -79,7 +80,10 @@ type entry struct {
 
 func newLedger(page string, site Site, how fetch.Rendering, maxSize int64, known *memory) *ledger {
 	domain := domainOf(page)
+	_, route := weburl.Split(weburl.WithoutQuery(page))
 	return &ledger{
+		slug: strings.Trim(strings.TrimSuffix(path.Base(route), path.Ext(route)), "/."), lastAnswered: map[string]int{}, news: map[uint64]bool{},
+		ignores: func(name string) bool { return name != "" && how.Ignores != nil && how.Ignores.MatchString(name) },
 		isOwn: func(address string) bool {
 			return site.IsOwn(address) || how.Reads(address) || domain != "" && domainOf(address) == domain
 		},
@@ -104,14 +108,13 @@ func (l *ledger) begin(request fetch.Request, callOff func()) *entry {
 	if request.Method != http.MethodGet {
 		e.Method = request.Method
 	}
-	e.endpoint = endpointOf(e.URL, e.Sent)
+	e.endpoint = endpointOf(e.URL, e.Sent, l.slug)
 	isFrame := request.Header.Get("Upgrade-Insecure-Requests") != "" // no selector looks into one
 	e.isStyle = strings.HasPrefix(request.Header.Get("Accept"), "text/css")
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.isAside = isFrame || l.answered[e.name] || (l.longPolls[weburl.WithoutQuery(e.URL)] || pollingPath.MatchString(e.URL)) && !l.reads(e.URL)
-	_, hasGivenData := l.memory.dataHosts.Load(weburl.Host(e.URL))
-	e.isVital, e.isLater = (l.isOwn(e.URL) || hasGivenData) && !e.isAside, l.isExtending
+	e.isVital, e.isLater = (l.isOwn(e.URL) || l.memory.givesData(e.URL)) && !e.isAside, l.isExtending
 	l.ordinal++
 	e.isQueued, e.ordinal, l.out[e] = e.isVital, l.ordinal, true
 	return e
@@ -152,7 +155,7 @@ func (l *ledger) learn(values []string) (learnt bool) {
 		}
 	}
 	for _, e := range slices.Concat(slices.Collect(maps.Keys(l.out)), l.failed, l.replies) {
-		if _, hasGivenData := l.memory.dataHosts.Load(weburl.Host(e.URL)); hasGivenData && !e.isVital && !e.isAside {
+		if l.memory.givesData(e.URL) && !e.isVital && !e.isAside {
 			e.isVital, learnt = true, true
 		}
 	}
@@ -164,7 +167,11 @@ func (l *ledger) end(e *entry, response *fetch.Response, err error, isCalledOff 
 		e.failure = fetch.Refusal(response)
 	} else if err == nil && response.IsSuccess() {
 		e.JSON = extract.ReplyJSON(response.Header, response.Body)
-		e.complaint = outline.Fault(e.JSON)
+		if e.complaint = outline.Fault(e.JSON); e.complaint != "" {
+			if parts := failedParts(e.JSON); parts != nil && len(slices.DeleteFunc(parts, l.ignores)) == 0 {
+				e.complaint, e.isExcused = "", true
+			}
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -183,8 +190,9 @@ func (l *ledger) end(e *entry, response *fetch.Response, err error, isCalledOff 
 		l.fatal = cmp.Or(l.fatal, err)
 	default:
 		l.answered[e.name], l.failed = e.complaint == "", slices.DeleteFunc(l.failed, isRepeat)
-		if e.JSON != nil && e.complaint == "" && aboutVisitor.MatchString(e.endpoint) {
-			l.memory.visitors.Store(e.endpoint, true)
+		if e.complaint == "" && len(response.Body) > 0 && (e.JSON != nil || l.isOwn(e.URL) && response.IsSuccess() && !aboutVisitor.MatchString(e.endpoint)) {
+			l.memory.addEndpoint(e.endpoint)
+			l.lastAnswered[e.endpoint], l.news[xxh3.Hash(response.Body)] = max(l.lastAnswered[e.endpoint], e.ordinal), true
 		}
 		if time.Since(e.sent) > patience && noNews.Match(response.Body) {
 			l.longPolls[weburl.WithoutQuery(e.URL)] = true

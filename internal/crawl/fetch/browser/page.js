@@ -53,6 +53,7 @@
   // Timers. One that runs again and again, and adds nothing to the page, uses up its credit and no longer moves the clock.
   const CREDIT = 100, REPEATED_REQUEST = 34;
   const timers = new Map(), spent = new Map(), asked = new Set();
+  const BEAT = 1000; // the page is reported before a timer this slow, and after this much of quicker ones
   let clock = 0, skew = 0, lastTimer = 0, running = null;
   const now = () => realNow() + skew;
   const arm = (id, timer) => (timers.set(id, Object.assign(timer, {due: clock + timer.delay, at: now() + timer.delay})), id);
@@ -95,6 +96,8 @@
     spend(timer.delay ? 1 : 0.02);
     try { timer.run(); } catch (error) { reportError(error); }
   };
+
+  const fireNow = entry => { entry[1].due = clock; fire(entry); };
 
   // A quick timer that writes digits may be counting up to a value. It can be run on alone, while the others stand still.
   const SLOWEST_COUNT = 250, MOST_COUNTS = 2500, writesDigits = new Set(), polls = new Set();
@@ -174,13 +177,14 @@
   };
 
   // What cannot be watched to its end is noted, and such a page is given some time.
-  const workers = [];
+  const workers = new Set();
   const onNew = (name, note) => window[name] = new Proxy(window[name], {construct(own, values, as) {
     const made = Reflect.construct(own, values, as);
     note(made, ...values);
     return made;
   }});
-  onNew('Worker', worker => { seen.unwatched = true; workers.push(worker); });
+  onNew('Worker', worker => { seen.unwatched = true; workers.add(worker); });
+  wrap(Worker.prototype, 'terminate', (call, worker) => (workers.delete(worker), call()));
   wrap(Worker.prototype, 'postMessage', (call, worker) => (call(), worker.addEventListener('message', begin(), {once: true})));
   for (const name of ['WebSocket', 'EventSource']) onNew(name, () => seen.socket = true);
   for (const owner of [IDBFactory.prototype, window.CacheStorage?.prototype]) wrap(owner, 'open', call => (seen.unwatched = seen.stores = true, call()));
@@ -206,6 +210,11 @@
     }
     return kinds.size > 0;
   };
+
+  // A listener in the capture phase is a framework's, which has one for every event.
+  let listens = false;
+  wrap(EventTarget.prototype, 'addEventListener', (call, _, type, __, options) => (listens ||= type === 'scroll' && !(options?.capture ?? options === true), call()));
+  const heedsScroll = () => listens || !!(window.onscroll || document.onscroll);
 
   const loading = new Map();
   new MutationObserver(changes => {
@@ -244,11 +253,14 @@
   const showsLoading = () => showsText(['oading', 'lease wait'], /^\s*(loading|please wait)([\w ,]{0,30}(\.\.\.|…))?\s*$/i) ||
     [...document.querySelectorAll('[aria-busy=true], [class*=skeleton i], [class*=spinner i]')].some(isShown);
   const showsError = () => showsText(['wrong', 'load', 'fetch', 'occurred'], /^.{0,30}(something went wrong|an error (has )?occurred|(failed to|unable to|could ?n.?t( be)?|error) (load|fetch)).{0,80}$/is);
+  const firstPath = location.pathname;
   const markup = () => {
     let root = document.documentElement;
-    if (root.querySelector('noscript')) {
+    const needsBase = location.pathname !== firstPath && !root.querySelector('base[href]'); // its links are relative to where it has moved
+    if (needsBase || root.querySelector('noscript')) {
       root = document.implementation.createHTMLDocument().importNode(root, true);
       root.querySelectorAll('noscript').forEach(element => element.remove());
+      if (needsBase) root.querySelector('head')?.append(Object.assign(document.createElement('base'), {href: location.origin + location.pathname + location.search}));
     }
     return (document.compatMode === 'BackCompat' ? '' : '<!DOCTYPE html>') + root.outerHTML;
   };
@@ -257,11 +269,13 @@
   const scroll = async () => {
     const boxes = [...document.querySelectorAll('body, body *')].filter(box => box.scrollHeight > box.clientHeight + 1 && box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY));
     for (const box of [document.scrollingElement, ...boxes]) {
-      const end = box.scrollHeight, stride = observes ? box.clientHeight : end;
+      const end = box.scrollHeight, stride = observes || heedsScroll() ? box.clientHeight : end;
       for (let to = Math.max(0, box.scrollTop - stride), last = false; !last; to += stride) {
         last = to + box.clientHeight >= end || !stride;
+        const newest = lastTimer;
         box.scrollTo({top: to, behavior: 'instant'});
         await frame();
+        for (const entry of [...timers]) if (entry[0] > newest && entry[1].delay < BEAT && timers.has(entry[0])) fireNow(entry); // a handler that is throttled
       }
       (box === document.scrollingElement ? document : box).dispatchEvent(new Event('scroll', {bubbles: true})); // a short page has not moved
     }
@@ -275,7 +289,7 @@
     return !!button;
   };
   // offer returns the text of a button for more rows that the selector misses.
-  const offer = css => buttons('button, a, [role=button]').find(element =>
+  const offer = css => [...document.querySelectorAll('button, a, [role=button]')].find(element =>
     /^\s*(load more|(load|show|view|see) (\d+ )?more (results|products|items))\W*$/i.test(element.textContent) && isShown(element) && isEnabled(element) &&
     !(css && (element.closest(css) || element.querySelector(css))))?.textContent.trim() ?? '';
 
@@ -296,10 +310,12 @@
   };
 
   const MOST_NUDGES = 20, AFTER_REVEAL = 3000, elements = document.getElementsByTagName('*');
-  let most = 0, grewAt = 0, horizon = 0, clicked = false, step = null;
+  let most = 0, grewAt = 0, horizon = 0, clicked = false, step = null, reported = -1, beat = BEAT;
   const settle = async order => {
     if (order.abandon) pending.forEach(end => { abandoned.add(end); pending.delete(end); });
     if (order.resume) abandoned.forEach(end => { pending.add(end); abandoned.delete(end); });
+    if (order.stay) seen.leaves = '';
+    if (order.scroll || order.click || order.reveal) reported = -1;
     if (order.scroll || order.click) {
       step = order;
       asked.clear();
@@ -312,28 +328,36 @@
     const countUntil = now() + order.count;
     if (order.pause) await sleep(order.pause);
     if (order.pause || order.ahead) horizon = Math.max(clock, horizon) + (order.pause || order.ahead);
-    for (let next, nudges = 0, counts = 0; ; ) { // a carousel would take nudges without end
+    let midway = false;
+    for (let next, nudges = 0, counts = 0, resumes = order.onward; ; ) { // a carousel would take nudges without end
       if (!await drain(realNow() + order.patience)) return stringify({waiting: true});
       if (elements.length > most) {
         [most, grewAt] = [elements.length, clock];
         if (!order.pause && !(spent.get(running) > REPEATED_REQUEST)) spent.delete(running);
       }
       if (seen.leaves && seen.leaves !== location.href) break;
-      if (next = nextTimer(horizon, order.pause)) {
+      next = nextTimer(horizon, order.pause);
+      const isBeat = next && !order.pause && (next[1].delay >= BEAT || next[1].due >= beat);
+      if (next && !(isBeat && activity !== reported && !resumes)) {
+        resumes = false;
+        if (isBeat) beat = next[1].due + BEAT;
         if (order.pause && next[1].due < horizon - order.pause) next[1].due = horizon; // it is not made up for
         fire(next);
       } else if (order.count && ++counts <= MOST_COUNTS && (next = nextCount()) && next[1].at <= countUntil) {
-        next[1].due = clock;
-        fire(next);
+        fireNow(next);
       } else if (needsFrame) {
         await frame();
         await frame();
         needsFrame = false;
-      } else if (++nudges > MOST_NUDGES || !(loadImages() || endAnimations())) break;
+      } else if (++nudges > MOST_NUDGES || !(loadImages() || endAnimations())) {
+        midway = !!isBeat;
+        break;
+      }
     }
+    reported = activity;
     return stringify({
-      ...seen, clicked, counting: !!nextCount(), unseen: unseen().length > 0, timers: timers.size, elements: most, growing: !order.pause && timers.size > 0 && grewAt > horizon - 5000,
-      disabled: buttons(step?.click).length > 0 && !buttons(step.click).some(isEnabled), offers: step ? offer(step.click) : '', apologises: sawMissing && showsError(),
+      ...seen, midway, clock: Math.round(clock), path: location.pathname, works: workers.size > 0, heedsScroll: heedsScroll(), clicked, counting: !!nextCount(), unseen: unseen().length > 0, timers: timers.size, elements: most, growing: !order.pause && timers.size > 0 && grewAt > horizon - 5000,
+      disabled: buttons(step?.click).length > 0 && !buttons(step.click).some(isEnabled), offers: offer(step?.click), apologises: sawMissing && showsError(),
       loading: showsLoading(), cookies: document.cookie, unread: [...unread.keys()].filter(address => !read.has(address)),
     }) + '\n' + markup();
   };

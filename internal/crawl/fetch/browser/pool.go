@@ -4,6 +4,7 @@
 package browser
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -83,10 +84,9 @@ func (p *Pool) Fetch(request fetch.Request, documents fetch.Fetcher, site Site) 
 	address := request.URL
 	request.URL = weburl.WithoutFragment(address)
 	document, err := documents.Fetch(request)
-	if err != nil || document.Status != http.StatusOK || document.Skipped || !isPage(document) || site.LeadsOn(document) {
+	if err != nil || document.Status != http.StatusOK && !isMissingShell(document) || document.Skipped || !isPage(document) || site.LeadsOn(document) {
 		return document, err
 	}
-	defer document.Release()
 	site.Park()
 	document.Request.URL = address
 	response, err := newLoad(t, document, *request.Render, site, p.options, &p.memory).run(p.ctx)
@@ -94,7 +94,18 @@ func (p *Pool) Fetch(request fetch.Request, documents fetch.Fetcher, site Site) 
 		t.close()
 		t = nil
 	}
+	if document.Status != http.StatusOK && err == nil && response.Status != http.StatusOK {
+		document.Request.URL = request.URL
+		return document, nil
+	}
+	document.Release()
 	return response, err
+}
+
+// isMissingShell reports whether a 404 has scripts and next to no text. A host of static files answers so for each route of an app.
+func isMissingShell(document *fetch.Response) bool {
+	const mostWords = 20
+	return document.Status == http.StatusNotFound && bytes.Contains(document.Body, []byte("<script")) && len(wordsOf(document.Body)) <= mostWords
 }
 
 func isPage(response *fetch.Response) bool {

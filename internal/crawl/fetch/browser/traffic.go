@@ -21,7 +21,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 	"github.com/crawlgate/crawlgate/internal/crawl/outline"
 	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
-	"github.com/crawlgate/crawlgate/internal/secret"
 )
 
 const (
@@ -70,7 +69,7 @@ func (t *traffic) serve(w http.ResponseWriter, r *http.Request, written string) 
 	switch {
 	case isDocument:
 		t.serveDocument(w)
-	case err != nil || !isOpen || r.Header.Get("Upgrade") != "" || r.Header.Get("Service-Worker") != "" || t.how.Ignores != nil && t.how.Ignores.MatchString(address):
+	case err != nil || !isOpen || r.Header.Get("Upgrade") != "" || r.Header.Get("Service-Worker") != "" || t.ignores(address):
 		w.WriteHeader(http.StatusForbidden)
 	case strings.HasPrefix(accept, "image/"):
 		_, _ = io.WriteString(w, blankImage)
@@ -106,7 +105,7 @@ func (t *traffic) serveDocument(w http.ResponseWriter) {
 
 func (t *traffic) forward(w http.ResponseWriter, r *http.Request, address string) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, mostSent))
-	if operation := operationOf(address, string(body)); operation != "" && t.how.Ignores != nil && t.how.Ignores.MatchString(operation) {
+	if t.ignores(operationOf(address, string(body))) {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}
@@ -164,7 +163,11 @@ func isWall(response *fetch.Response) bool {
 	if !isText || len(response.Body) > longestWall || staticName.MatchString(weburl.WithoutQuery(response.Request.URL)) || json.Valid(response.Body) {
 		return false
 	}
-	return outline.Refuses(strings.Join(strings.Fields(string(notText.ReplaceAll(response.Body, []byte(" ")))), " "))
+	return outline.Refuses(strings.Join(wordsOf(response.Body), " "))
+}
+
+func wordsOf(markup []byte) []string {
+	return strings.Fields(string(notText.ReplaceAll(markup, []byte(" "))))
 }
 
 // answer lets the browser cache scripts and styles only. All data passes here for each page that asks for it.
@@ -197,60 +200,4 @@ func (t *traffic) answer(w http.ResponseWriter, response *fetch.Response) {
 	header.Set("Content-Length", strconv.Itoa(len(response.Body)))
 	w.WriteHeader(response.Status)
 	_, _ = w.Write(response.Body) // the page may have gone
-}
-
-// takeCookies gives the crawl those of the browser's cookies that a script has set.
-func (t *traffic) takeCookies(address, pairs string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for pair := range strings.SplitSeq(pairs, "; ") {
-		if pair != "" && !t.cookies[pair] {
-			t.cookies[pair] = true
-			t.site.SetCookie(address, pair)
-			name, _, _ := strings.Cut(pair, "=")
-			t.issued.Add("Set-Cookie", name+"=") // later pages may need it, but its value is no credential of the site's
-		}
-	}
-}
-
-// noteCredentials remembers what must be hidden wherever the page is kept.
-func (t *traffic) noteCredentials(response *fetch.Response) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	add := func(to, from http.Header) {
-		for name, values := range from {
-			for _, value := range values {
-				if secret.IsCredentialHeader(name) && !slices.Contains(to[name], value) {
-					to.Add(name, value)
-				}
-			}
-		}
-	}
-	add(t.issued, http.Header{"Set-Cookie": response.Header["Set-Cookie"]})
-	add(t.borne, response.Request.Header)
-}
-
-// response returns the document's response with another body.
-func (t *traffic) response(body []byte) *fetch.Response {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	response := &fetch.Response{Request: t.document.Request, Status: http.StatusOK, Header: t.document.Header.Clone(), Body: body, Received: len(body)}
-	response.Request.Header = t.borne.Clone()
-	for name, values := range t.document.Request.Header {
-		response.Request.Header[name] = append(response.Request.Header[name], values...)
-	}
-	for _, name := range []string{"Content-Encoding", "Content-Length", "Etag", "Last-Modified"} {
-		response.Header.Del(name)
-	}
-	response.Header.Set("Content-Type", "text/html; charset=utf-8")
-	for _, line := range t.issued["Set-Cookie"] {
-		response.Header.Add("Set-Cookie", line)
-	}
-	return response
-}
-
-func (t *traffic) hasCookies() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(t.cookies) > 0
 }
