@@ -37,6 +37,9 @@ var tokenStart = sync.OnceValue(func() *regexp.Regexp {
 func Tokens(text string) (tokens []string, unclosed string) {
 	for text != "" {
 		start := tokenStart().FindString(text)
+		if len(start) > len("E'") && start[1] == '\'' && start[0]|0x20 == 'e' && strings.HasPrefix(text[len(start):], "'") {
+			start = start[:len("E'")] // for want of an end, the pattern has taken half of a doubled quote for it
+		}
 		size := tokenSize(text, start)
 		if size < 0 {
 			return tokens, start
