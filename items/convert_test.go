@@ -2,11 +2,14 @@ package items_test
 
 import (
 	"encoding/csv"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
+	"github.com/dustin/go-humanize"
 	"github.com/shopspring/decimal"
 
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
@@ -272,4 +275,31 @@ func TestRealPricesAreRightOrRefused(t *testing.T) {
 	if right*100 < 80*(len(prices)-1) {
 		t.Error("too many are refused")
 	}
+}
+
+// A price may be refused, but is never read as another number.
+func FuzzPrices(f *testing.F) {
+	f.Add(uint64(129900), uint8(0), "Price: $", "")
+	f.Add(uint64(123456789), uint8(1), "", " € inkl. MwSt.")
+	f.Add(uint64(99), uint8(2), "Rs.", " each")
+	styles := []struct{ locale, group, point string }{{"en", ",", "."}, {"de", ".", ","}, {"fr", "\u202f", ","}, {"de-CH", "’", "."}}
+	validators := map[string]*items.Validator{"": fieldValidator(f, items.Field{Kind: items.Decimal})}
+	for _, style := range styles {
+		validators[style.locale] = fieldValidator(f, items.Field{Kind: items.Decimal, Locale: style.locale})
+	}
+	f.Fuzz(func(t *testing.T, cents uint64, choice uint8, before, after string) {
+		if strings.ContainsFunc(before+after, unicode.IsNumber) {
+			return
+		}
+		style, want := styles[int(choice)%len(styles)], decimal.NewFromUint64(cents).Shift(-2)
+		price := strings.ReplaceAll(humanize.Comma(int64(cents/100)), ",", style.group) + fmt.Sprintf("%s%02d", style.point, cents%100)
+		for _, v := range []*items.Validator{validators[""], validators[style.locale]} {
+			if got := outcome(v, items.Match{Text: price}); got != want.String() {
+				t.Errorf("%q gave %s", price, got)
+			}
+			if got := outcome(v, items.Match{Text: before + price + after}); got[0] != '!' && strings.TrimPrefix(got, "-") != want.String() {
+				t.Errorf("%q gave %s", before+price+after, got)
+			}
+		}
+	})
 }

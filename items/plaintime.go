@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/crawlgate/crawlgate/internal/locale"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 )
 
 const longestTime = 120
@@ -75,7 +76,7 @@ func (p plainTimes) read(match Match) (time.Time, error) {
 		if layout[1] == '0' && len(text) != len(layout) || layout[1] != '0' && p.names.isForeign {
 			continue
 		} else if t, err := time.Parse(layout, text); err == nil {
-			return inZone(t, p.zone), nil
+			return timespan.InZone(t, p.zone), nil
 		}
 	}
 	written, at, err := p.cutClock(text)
@@ -167,7 +168,7 @@ func (p plainTimes) at(day time.Time, at clock) (time.Time, error) {
 			return day, fmt.Errorf("has the zone name %s, which could be misread; write it into format, and set timezone", at.zoneName)
 		}
 	}
-	return inZone(wall, zone), nil
+	return timespan.InZone(wall, zone), nil
 }
 
 var fillers = byWord(map[bool]string{true: "-,–,—,|,@,·,•,/,at,on,of,the,de,del,a,las,le,à,às,um,den,om,alle,ore,kl,klo,o,godz,в,г,года,р,року,r"})

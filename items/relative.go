@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/crawlgate/crawlgate/internal/timespan"
 )
 
 // span is a length of time in the calendar's units, which differ in length.
@@ -20,7 +22,7 @@ func (s span) plus(unit span, count int) span {
 func (s span) from(t time.Time) time.Time {
 	if s.months != 0 || s.days != 0 {
 		wall := time.Date(t.Year(), t.Month()+time.Month(s.months), 1, t.Hour(), t.Minute(), t.Second(), 0, time.UTC)
-		t = inZone(wall.AddDate(0, 0, min(t.Day(), wall.AddDate(0, 1, -1).Day())-1+s.days), t.Location())
+		t = timespan.InZone(wall.AddDate(0, 0, min(t.Day(), wall.AddDate(0, 1, -1).Day())-1+s.days), t.Location())
 	}
 	return t.Add(time.Duration(s.seconds) * time.Second)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/crawlgate/crawlgate/internal/locale"
+	"github.com/crawlgate/crawlgate/internal/timespan"
 )
 
 const relativeFormat = "relative"
@@ -152,7 +153,7 @@ func patternReader(format string, zone *time.Location, names dateNames) timeRead
 		if hasOffset {
 			return t, err
 		}
-		return inZone(t, zone), err
+		return timespan.InZone(t, zone), err
 	}
 }
 
@@ -173,23 +174,6 @@ func inNearestYear(t time.Time, match Match, hasWeekday bool) (time.Time, error)
 		return t, errors.New("has no year, and is not on that weekday in this year or those beside it")
 	}
 	return slices.MinFunc(near, func(a, b time.Time) int { return cmp.Compare(a.Sub(now).Abs(), b.Sub(now).Abs()) }), nil
-}
-
-// inZone returns the moment at which the clocks of a zone show the date and time that wall shows in its own.
-// Of a time that the zone repeats it is the first, and a time that it skips is moved forward by the gap.
-// time.Date promises neither, and puts a skipped midnight on the day before.
-func inZone(wall time.Time, zone *time.Location) time.Time {
-	_, own := wall.Zone()
-	asUTC := wall.Add(time.Duration(own) * time.Second)
-	offsetAt := func(t time.Time) time.Duration {
-		_, seconds := t.In(zone).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offsetAt(asUTC.Add(-24*time.Hour)), offsetAt(asUTC.Add(24*time.Hour))
-	if offsetAt(asUTC.Add(-before)) != before && offsetAt(asUTC.Add(-after)) == after {
-		return asUTC.Add(-after).In(zone)
-	}
-	return asUTC.Add(-before).In(zone)
 }
 
 // unixReader reads a count since 1970, whose unit is 10^shift microseconds.

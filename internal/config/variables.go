@@ -224,19 +224,12 @@ func (v *variables) moment(name, sign, shift, format string, zone *time.Location
 	return strftime.Format(format, startOfDay(date.AddDate(0, 0, int(length/day)), zone).Add(length%day)), nil
 }
 
-// startOfDay returns the first moment in a zone of a date that is given in UTC. Where the clocks change, midnight may come twice or never.
+// startOfDay returns the first moment in a zone of a date that is given in UTC.
 func startOfDay(date time.Time, zone *time.Location) time.Time {
-	var starts []time.Time
-	for _, near := range []time.Time{date.AddDate(0, 0, -1), date.AddDate(0, 0, 1)} {
-		_, offset := near.In(zone).Zone()
-		if start := date.Add(-time.Duration(offset) * time.Second).In(zone); start.Day() == date.Day() {
-			starts = append(starts, start)
-		}
+	if start := timespan.InZone(date, zone); start.Day() == date.Day() {
+		return start
 	}
-	if starts == nil {
-		return date // the zone skipped that day
-	}
-	return slices.MinFunc(starts, time.Time.Compare)
+	return date // the zone skipped that day
 }
 
 // hideSetting registers a setting that is a secret. A webhook's path alone would give it away.

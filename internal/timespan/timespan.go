@@ -1,4 +1,4 @@
-// Package timespan reads and writes lengths of time.
+// Package timespan reads and writes lengths of time, and finds the moment that a wall clock shows.
 package timespan
 
 import (
@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	longUnits = regexp.MustCompile(`(\d+(?:\.\d+)?)([dw])`)
+	longUnits = regexp.MustCompile(`[\d.]+[dw]`)
 	// Beside hours or seconds, as in 1H30M, an M can only be minutes.
-	capitalM = regexp.MustCompile(`^[^hHsS]*?(\d+(?:\.\d+)?) *M[^hHsS]*$`)
+	capitalM = regexp.MustCompile(`^[^hHsS]*?(\d*\.?\d+) *M[^hHsS]*$`)
 )
 
 // ErrCapitalM is the error for a length of time such as 6M.
@@ -27,7 +27,10 @@ func Parse(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q %w; write %gd for months, or %sm for minutes", text, ErrCapitalM, 30*count, match[1])
 	}
 	hours := longUnits.ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(text, " ", "")), func(part string) string {
-		count, _ := strconv.ParseFloat(part[:len(part)-1], 64) // the pattern has checked it
+		count, err := strconv.ParseFloat(part[:len(part)-1], 64)
+		if err != nil {
+			return part
+		}
 		return strconv.FormatFloat(count*map[byte]float64{'d': 24, 'w': 7 * 24}[part[len(part)-1]], 'f', -1, 64) + "h"
 	})
 	duration, err := time.ParseDuration(hours)

@@ -8,6 +8,7 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 	"github.com/shopspring/decimal"
 
+	"github.com/crawlgate/crawlgate/internal/timespan"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -119,9 +120,5 @@ func byCalendar(result, a, b any) any {
 // startOfDay returns the first moment in a zone of the day that lies some days after that of a time.
 func startOfDay(moment time.Time, days int, zone *time.Location) time.Time {
 	year, month, day := moment.Date()
-	start := time.Date(year, month, day+days, 0, 0, 0, 0, zone)
-	if start.Hour() == 23 { // the clocks skip this midnight
-		return start.Add(time.Hour)
-	}
-	return start
+	return timespan.InZone(time.Date(year, month, day+days, 0, 0, 0, 0, time.UTC), zone)
 }
