@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -30,6 +31,14 @@ func CheckLocalPath(what, path string) error {
 		return fmt.Errorf("%s starts with ~, which only a shell fills in; write the whole path, or use ${HOME}", what)
 	}
 	return nil
+}
+
+// within puts a relative path into a folder. It leaves a bucket, a whole path and "" as they are.
+func within(folder, address string) string {
+	if address == "" || place.IsBucket(address) || filepath.IsAbs(address) {
+		return address
+	}
+	return filepath.Join(folder, address)
 }
 
 // checkUserInfo refuses an address whose password a driver would cut in two, and then show a part of as a host.

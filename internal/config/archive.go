@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,13 +16,10 @@ const (
 
 // ArchivePlace returns the bucket or folder that the setting archive names, or "".
 func (p *Pipeline) ArchivePlace() string {
-	switch {
-	case !strings.Contains(p.Archive, "/"):
+	if !strings.Contains(p.Archive, "/") {
 		return ""
-	case place.IsBucket(p.Archive) || filepath.IsAbs(p.Archive):
-		return p.Archive
 	}
-	return filepath.Join(p.Data, p.Archive)
+	return within(p.Data, p.Archive)
 }
 
 func (p *Pipeline) checkArchive() error {
@@ -33,13 +29,4 @@ func (p *Pipeline) checkArchive() error {
 		return fmt.Errorf("unknown archive %q; write all, off, s3://BUCKET/PATH, gs://BUCKET/PATH or a folder such as ./pages, or leave it out for the default", p.Archive)
 	}
 	return nil
-}
-
-// NeedOffline is Need for a command that sends the site nothing, and so needs no login, header or proxy.
-func (p *Pipeline) NeedOffline(parts ...Part) error {
-	offline := *p
-	offline.uses = slices.DeleteFunc(slices.Clone(p.uses), func(u use) bool {
-		return len(u.path) > 1 && u.path[0] == "crawl" && !slices.Contains([]string{"start", "pages", "hosts", "files"}, u.path[1]) && aspectOf(u.path) == Fetched
-	})
-	return offline.Need(parts...)
 }

@@ -33,6 +33,8 @@ type decoder struct {
 	written     []writtenSetting // for fingerprints
 	nodes       int
 	expressions map[string]expression // by lineKey
+	// hasUnknownPart is set by a misspelt key near the top, of which any other problem may be the echo.
+	hasUnknownPart bool
 }
 
 func lineKey(path problem.Path) string { return strings.Join(path, "\x00") }
@@ -190,6 +192,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, target reflect.Value, path probl
 		if node.Style == yaml.FlowStyle && value.Tag == "!!null" {
 			hint = "; inside {...}, quote a value that holds a comma, and put a space after each colon"
 		}
+		d.hasUnknownPart = d.hasUnknownPart || len(path) < 2
 		d.problems.Add(path.In(key), "unknown key %q in %s%s", key, placeOf(path), hint)
 	})
 }

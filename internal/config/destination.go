@@ -1,11 +1,9 @@
 package config
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/crawlgate/crawlgate/internal/place"
 	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/warehouse"
 	"github.com/crawlgate/crawlgate/internal/warehouse/redshift"
@@ -15,15 +13,6 @@ import (
 const NoWarehouse = "none"
 
 var exportTo = problem.Path{"export", "to"}
-
-// completeDestination checks export.to as it was given, and puts a relative folder in the data folder.
-func (p *Pipeline) completeDestination(problems *problem.List) {
-	to := p.Export.To
-	problems.Nest(exportTo, place.CheckAddress(to))
-	if to != "" && !place.IsBucket(to) && !filepath.IsAbs(to) {
-		p.Export.To = filepath.Join(p.Data, to)
-	}
-}
 
 // checkDestination sees that the warehouse and export.to, between them, keep every row.
 func (p *Pipeline) checkDestination(problems *problem.List) {

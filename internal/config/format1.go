@@ -57,7 +57,7 @@ func (p *Prints) format1Change(earlier Fingerprint, inUse bool) string {
 	var now Fingerprint
 	for added := 0; added < 1<<len(paceSettings) && now.Text != earlier.Text; added++ {
 		now = p.fingerprint([]Part{CrawlPart}, func(path problem.Path) bool {
-			return aspectOf(path) != Pace || added>>slices.Index(paceSettings, path[1])&1 == 0
+			return aspectOf(path) != Pace || added>>slices.Index(paceSettings, path[len(path)-1])&1 == 0
 		})
 	}
 	now.Vars = p.variableDigests(func(path problem.Path) bool { return aspectOf(path) == Fetched || aspectOf(path) == Extracted })

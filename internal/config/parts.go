@@ -53,10 +53,26 @@ func partOf(path problem.Path) Part {
 
 // Need returns the missing variables of these parts as mistakes.
 func (p *Pipeline) Need(parts ...Part) error {
+	return p.need(parts, func(problem.Path) bool { return true })
+}
+
+// NeedOffline is Need for a command that sends the site nothing, and so needs no login, header or proxy.
+func (p *Pipeline) NeedOffline(parts ...Part) error {
+	return p.need(parts, func(path problem.Path) bool {
+		return len(path) < 2 || path[0] != "crawl" || slices.Contains([]string{"start", "pages", "hosts", "files"}, path[1]) || aspectOf(path) != Fetched
+	})
+}
+
+// NeedFiles is Need for crawl.files alone.
+func (p *Pipeline) NeedFiles() error {
+	return p.need([]Part{CrawlPart}, func(path problem.Path) bool { return slices.Equal(path, problem.Path{"crawl", "files"}) })
+}
+
+func (p *Pipeline) need(parts []Part, pick func(problem.Path) bool) error {
 	var mistakes Mistakes
 	told := map[string]bool{}
 	for _, u := range p.uses {
-		if part := partOf(u.path); u.missing() && !told[u.name] && (part == Common || part == FieldsPart || slices.Contains(parts, part)) {
+		if part := partOf(u.path); u.missing() && !told[u.name] && pick(u.path) && (part == Common || part == FieldsPart || slices.Contains(parts, part)) {
 			told[u.name] = true
 			mistakes = append(mistakes, p.File.mistake(u.line, fmt.Sprintf("the variable %s is not set; give --var %[1]s=VALUE, set it in the environment, or write ${%[1]s:-default}", u.name)))
 		}

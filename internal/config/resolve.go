@@ -70,7 +70,7 @@ func (f *File) Resolve(values Values) (*Pipeline, error) {
 	}
 	var mistakes Mistakes
 	for i, found := range slices.Concat(unreadable, d.problems) {
-		if found.Message != "" && (i < len(unreadable) || !followsFrom(found, unreadable)) {
+		if found.Message != "" && (i < len(unreadable) || !d.hasUnknownPart && !followsFrom(found, unreadable)) {
 			mistakes = append(mistakes, d.pinpoint(f.mistake(d.line(found.Path), p.Hidden.Hide(found.Message)), found, f.text))
 		}
 	}
@@ -82,8 +82,7 @@ func (f *File) Resolve(values Values) (*Pipeline, error) {
 func followsFrom(found problem.Problem, unreadable problem.List) bool {
 	return slices.ContainsFunc(unreadable, func(cause problem.Problem) bool {
 		shared := min(len(found.Path), len(cause.Path))
-		misspelt := strings.HasPrefix(cause.Message, "unknown key") && len(cause.Path) <= 2
-		return misspelt || slices.Equal(found.Path[:shared], cause.Path[:shared])
+		return slices.Equal(found.Path[:shared], cause.Path[:shared])
 	})
 }
 
@@ -185,8 +184,8 @@ func (p *Pipeline) complete(problems *problem.List) {
 	}
 	p.Store, p.Warehouse = embedded(p.Store, store.SQLitePrefix, ".sqlite"), embedded(p.Warehouse, warehouse.DuckDBPrefix, ".duckdb")
 	for n, source := range p.Imports {
-		if _, address := p.Imports[n].File(); *address != "" && !source.IsURL() && !place.IsBucket(*address) && !filepath.IsAbs(*address) {
-			*address = filepath.Join(p.File.Dir, *address)
+		if _, address := p.Imports[n].File(); !source.IsURL() {
+			*address = within(p.File.Dir, *address)
 		}
 	}
 	for n, start := range p.Crawl.Start {
@@ -194,8 +193,11 @@ func (p *Pipeline) complete(problems *problem.List) {
 			p.Crawl.Start[n].Each = &crawler.Each{Lists: each.Lists, File: filepath.Join(p.File.Dir, each.File)}
 		}
 	}
-	p.completeDestination(problems)
-	p.completeFiles()
+	problems.Nest(exportTo, place.CheckAddress(p.Export.To))
+	p.Export.To = within(p.Data, p.Export.To)
+	if files := cmp.Or(p.Crawl.Files, "files"); place.CheckAddress(files) == nil { // a wrong one is left for the crawler to refuse
+		p.Crawl.Files = within(p.Data, files)
+	}
 	p.Alerts = append(p.Alerts, p.File.program.Alerts...)
 	for n, alert := range p.Alerts {
 		if !filepath.IsAbs(alert.Dir) {

@@ -9,20 +9,10 @@ import (
 
 	"github.com/crawlgate/crawlgate/crawler"
 	"github.com/crawlgate/crawlgate/internal/alert"
-	"github.com/crawlgate/crawlgate/internal/timespan"
 	"github.com/crawlgate/crawlgate/items"
 )
 
-func TestLengthsOfTime(t *testing.T) {
-	for text, want := range map[string]string{
-		"6m": "6m0s", "1H30M": "1h30m0s", "500MS": "500ms", "5M30S": "5m30s", "2D": "48h0m0s",
-		"6M": "180d", "6 M": "180d", "1.5M": "45d", "1M15d": "30d", "1Y6M": "180d", "6mo": "not a length", "1y": "not a length",
-	} {
-		length, err := timespan.Parse(text)
-		if err == nil && length.String() != want || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gave %v, %v; want %s", text, length, err, want)
-		}
-	}
+func TestShiftsOfADate(t *testing.T) {
 	for text, refused := range map[string]bool{"${date-1m}": true, "${date-1m|%Y-%m}": true, "${date-1m|%H:%M}": false, "${date+1d|%s}": false, "${date-12h}": false, "${last_loaded-1M}": true} {
 		if _, _, err := newVariables().expand(text, nil, nil); (err != nil) != refused {
 			t.Errorf("%s gave %v", text, err)
@@ -134,5 +124,9 @@ items: {books: {fields: {title: string}}}
 		if got := p.Hidden.Reveal("${KEYWORD} ${CATEGORYKEY} ${CATEGORYKEY_2} ${TOKEN}"); got != "cats kitchen-appliances garden-furniture typed-1234567890" {
 			t.Errorf("a stored request is read as %s", got)
 		}
+	}
+	rendered, err := resolve(t, strings.Replace(text, "rows: li", "render: {timeout: 9s, wait: li}, rows: li", 1), values)
+	if err != nil || rendered.Prints.CrawlChange(stored, true) == "" {
+		t.Errorf("a page that is now rendered counts as no change, or: %v", err)
 	}
 }
