@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/demo"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/repair/draft"
 	"github.com/crawlgate/crawlgate/internal/report"
 )
@@ -33,7 +33,7 @@ func initCommand(a *app) *cobra.Command {
 			if filepath.Ext(path) == "" {
 				path += ".yaml"
 			}
-			if parsed, err := url.Parse(site); site != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+			if site != "" && !prose.IsWholeWebURL(site) {
 				return pipeline.UsageError("--url takes a whole URL, such as https://example.org/")
 			}
 			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {

@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/engine"
 	"github.com/crawlgate/crawlgate/internal/crawl/page"
+	"github.com/crawlgate/crawlgate/internal/figure"
 	"github.com/crawlgate/crawlgate/internal/pipeline"
 	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/report"
@@ -90,8 +90,8 @@ func (a *app) printTrial(tried page.Trial, all bool) {
 		fmt.Fprintln(a.stdout, pipeline.Printable(fmt.Sprintf(format, arguments...)))
 	}
 	dropped := func(item page.TrialItem) bool { return item.Errors != nil }
-	say("%s, as the page %s: %s (%d dropped) and %s", tried.URL, tried.Page, english.Plural(len(tried.Items), "item", ""),
-		len(tried.Items)-len(slices.DeleteFunc(slices.Clone(tried.Items), dropped)), english.Plural(len(tried.Links), "link", ""))
+	say("%s, as the page %s: %s (%d dropped) and %s", tried.URL, tried.Page, figure.Counted(len(tried.Items), "item"),
+		len(tried.Items)-len(slices.DeleteFunc(slices.Clone(tried.Items), dropped)), figure.Counted(len(tried.Links), "link"))
 	for _, note := range tried.Notes {
 		say("%s", note)
 	}

@@ -10,6 +10,7 @@ import (
 	"text/template"
 
 	"github.com/crawlgate/crawlgate/internal/shell"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
 //go:embed Jenkinsfile.tmpl
@@ -45,7 +46,7 @@ func Jenkinsfile(job Job) (string, error) {
 	}
 	type stage struct{ Name, Command string }
 	var stages []stage
-	for _, step := range []string{"crawl", "monitor", "export", "reconcile", "check", "load"} {
+	for _, step := range verdict.Stages {
 		stages = append(stages, stage{step, fmt.Sprintf(`%s %s %s --run "$CRAWLGATE_RUN" --out "$CRAWLGATE_DATA/output/%s/$CRAWLGATE_RUN"`,
 			shellWord(job.Program), step, file, name)})
 	}

@@ -2,6 +2,7 @@ package monitors
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -157,7 +158,7 @@ func (s Shape) choices(f family, p part, steps []string) []string {
 	case p == partField && !undeclared:
 		names = append(names, s.Items[item].Fields...)
 	case p == partRule && !undeclared && s.Items[item].Validate != nil:
-		names = []string{"type", "size", "required", "total_row", "page", "expr"}
+		names = slices.DeleteFunc(slices.Sorted(maps.Keys(stat.OwnRules)), func(rule string) bool { return rule == "contract" })
 		for rule := range strings.SplitSeq(s.Items[item].Validate[steps[1]], ",") {
 			name, _, _ := strings.Cut(strings.TrimSpace(rule), "=")
 			if strings.Contains(rule, "|") {

@@ -149,20 +149,8 @@ var reasonWords = map[string]string{
 
 func conflictReason(field string) string { return field + " differs" }
 
-var ruleWords = map[string]string{
-	"required":  "is missing",
-	"type":      "does not convert to its type",
-	"expr":      "cannot be computed",
-	"contract":  "is not declared",
-	"total_row": "is a total",
-	"page":      "is on a page that was not fetched",
-	"file":      "could not be downloaded",
-	"size":      "is too large",
-}
-
 // dropReason puts <field>/<rule> into words.
 func dropReason(reason string) string {
 	at := strings.LastIndex(reason, "/")
-	field, rule := reason[:max(at, 0)], reason[at+1:]
-	return field + " " + cmp.Or(ruleWords[rule], "breaks the rule "+rule)
+	return stat.DescribeDrop(reason[:max(at, 0)], reason[at+1:])
 }

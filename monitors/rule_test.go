@@ -38,6 +38,7 @@ func TestRules(t *testing.T) {
 		{Rule{Stat: stat.Exceptions, Min: "1"}, Fail, "is 0"},
 		{Rule{Stat: "page_lost_reason_count/http_403", Max: "0"}, Pass, "is 0"},
 		{Rule{Stat: "item_dropped_reason_count/post/views/gte", Max: "0"}, Pass, "is 0"},
+		{Rule{Stat: "item_dropped_reason_count/post/views/file", Max: "0"}, Pass, "is 0"},
 		{Rule{Stat: "item_dropped_reason_count/post/extra/contract", Max: "0"}, Pass, "is 0"},
 		{Rule{Stat: stat.Elapsed, Max: "0.1"}, Pass, "is 0.1"},
 		{Rule{Stat: stat.Retries, Max: "5"}, Fail, "200 × HTTP 429 Too Many Requests"},

@@ -135,7 +135,7 @@ func (a Alert) check() error {
 
 // checkURL accepts an empty address, which skips the alert.
 func checkURL(problems *problem.List, key, address string) {
-	if parsed, err := url.Parse(address); address != "" && (err != nil || !prose.IsWebURL(address) || parsed.Host == "") {
+	if address != "" && !prose.IsWholeWebURL(address) {
 		problems.Add(problem.Path{key}, "%s is not a URL that starts with https:// or http://", key)
 	}
 }

@@ -56,7 +56,7 @@ func (t strictTransport) RoundTrip(request *http.Request) (*http.Response, error
 func refusal(response *http.Response, body []byte) error {
 	code := response.StatusCode
 	err := errors.New(strings.TrimSuffix(prose.HTTPStatus(code)+": "+string(bytes.TrimSpace(body)), ": "))
-	wait, named := retry.Asked(response.Header, time.Now())
+	wait, named := retry.After(response.Header, time.Now())
 	if named {
 		wait = max(wait, time.Second)
 	}

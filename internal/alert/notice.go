@@ -156,13 +156,10 @@ func headline(r verdict.Result) string {
 	return prose.ClipBytes(longestLine, prose.OneLine(verdict.Subject(r)+": "+cmp.Or(r.Message, r.Observed)))
 }
 
-func isWordBreak(r rune) bool { return strings.ContainsRune(" ():;", r) }
-
 // Lines returns a problem as people read it. Sample rows stay out: an alert travels further than the data may.
 func Lines(r verdict.Result) []string {
 	lines := []string{strings.ToUpper(string(r.Status)) + "  " + headline(r)}
-	limit := r.Expected[strings.LastIndex(r.Expected, " ")+1:]
-	if words := strings.FieldsFunc(strings.ReplaceAll(r.Message, ", ", " "), isWordBreak); r.Observed != "" && limit != "" && (!slices.Contains(words, r.Observed) || !slices.Contains(words, limit)) {
+	if r.Observed != "" && r.Expected != "" && !r.MessageHasFigures() {
 		lines = append(lines, prose.ClipBytes(longestLine, prose.OneLine("Observed: "+r.Observed+". Expected: "+r.Expected+".")))
 	}
 	lines = append(lines, firstLines(r.RowLines(), mostExamples)...)

@@ -2,25 +2,9 @@ package alert
 
 import (
 	"encoding/json"
-	"math/rand/v2"
 	"strings"
 	"testing"
 )
-
-func TestTextCannotLeaveItsStringInABody(t *testing.T) {
-	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{`"`, `\`, "\n", "{{title}}", `", "admin": true, "x": "`, "é", "\x00", "}", " "}
-	for range 300 {
-		var text string
-		for range random.IntN(12) {
-			text += pieces[random.IntN(len(pieces))]
-		}
-		body, err := fill(`{"a": {"b": "<{{ text }}>"}}`, map[string]string{"text": text, "title": "no"})
-		var got map[string]map[string]string
-		if err != nil || json.Unmarshal(body, &got) != nil || len(got["a"]) != 1 || got["a"]["b"] != "<"+text+">" {
-			t.Fatalf("%q gave %s, %v", text, body, err)
-		}
-	}
-}
 
 func TestFiltersAndMistakesInABody(t *testing.T) {
 	for body, want := range map[string]string{
@@ -35,4 +19,21 @@ func TestFiltersAndMistakesInABody(t *testing.T) {
 			t.Errorf("%s gave %s, %v; want %s", body, got, err, want)
 		}
 	}
+}
+
+func FuzzTextCannotLeaveItsStringInABody(f *testing.F) {
+	for _, text := range []string{`"`, `\`, "\n", "{{title}}", `", "admin": true, "x": "`, "é\x00} "} {
+		f.Add(`{"a": {"b": "\\{{text|markdown|9}}"}}`, text)
+	}
+	f.Fuzz(func(t *testing.T, template, text string) {
+		words := map[string]string{"text": strings.ToValidUTF8(text, ""), "title": "no"}
+		body, err := fill(`{"a": {"b": "<{{ text }}>"}}`, words)
+		var got map[string]map[string]string
+		if err != nil || json.Unmarshal(body, &got) != nil || len(got["a"]) != 1 || got["a"]["b"] != "<"+words["text"]+">" {
+			t.Errorf("%q gave %s, %v", text, body, err)
+		}
+		if body, err := fill(template, words); err == nil && !json.Valid(body) {
+			t.Errorf("%s with %q gave %s", template, text, body)
+		}
+	})
 }

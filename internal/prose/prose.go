@@ -72,6 +72,12 @@ func IsWebURL(address string) bool {
 	return (scheme == "http" || scheme == "https") && rest != ""
 }
 
+// IsWholeWebURL is IsWebURL for an address that must also parse, and name a host.
+func IsWholeWebURL(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && IsWebURL(address)
+}
+
 // HTTPStatus names a status code, as in "HTTP 403 Forbidden".
 func HTTPStatus(code int) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -16,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 )
 
 const (
@@ -42,17 +42,12 @@ func (q *Queue) share(runKey string, perHost int) *shared {
 	}
 }
 
-func hostOf(request journal.Request) string {
-	_, rest, _ := strings.Cut(request.URL, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	return host
-}
-
 // Push queues requests in tasks of one host each, with the hosts taking turns.
 func (s *shared) Push(ctx context.Context, requests []journal.Request) error {
 	byHost := map[string][]journal.Request{}
 	for _, request := range requests {
-		byHost[hostOf(request)] = append(byHost[hostOf(request)], request)
+		host := weburl.Host(request.URL)
+		byHost[host] = append(byHost[host], request)
 	}
 	for len(byHost) > 0 {
 		for host, waiting := range byHost {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/crawl/engine"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 )
 
 const (
@@ -101,7 +102,7 @@ func (h *handler) ProcessTask(_ context.Context, task *asynq.Task) error {
 	if err := json.Unmarshal(task.Payload(), &requests); err != nil || len(requests) == 0 {
 		return asynq.SkipRetry // its pages are still pending in the store
 	}
-	host, now := hostOf(requests[0]), time.Now()
+	host, now := weburl.Host(requests[0].URL), time.Now()
 	if err := h.enter(host, len(requests), now); err != nil {
 		return err
 	}

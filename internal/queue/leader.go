@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/retry"
 	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
@@ -64,7 +65,7 @@ func (l *Leader) Trouble() string {
 
 func (l *Leader) throughOutage(ctx context.Context, tolerance time.Duration, operation func() error) error {
 	told := false
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, operation() },
+	err := retry.While(ctx, func(error) bool { return true }, operation,
 		backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)), backoff.WithMaxElapsedTime(tolerance),
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			if !told {

@@ -28,17 +28,10 @@ func (g RejectGroup) Example() string {
 
 // Reason says in words why the group's items were rejected.
 func (g RejectGroup) Reason() string {
-	field := cmp.Or(g.Field, "the item")
-	switch g.Rule {
-	case "required":
-		return field + " is missing"
-	case "type":
-		return field + " does not convert to its type"
-	case "conflict":
+	if g.Rule == "conflict" {
 		return joinSome(": ", g.Field, "a repeated key came with other values")
-	default:
-		return field + " breaks the rule " + g.Rule
 	}
+	return stat.DescribeDrop(cmp.Or(g.Field, "the item"), g.Rule)
 }
 
 // LostGroup counts the pages that were given up on for one reason.

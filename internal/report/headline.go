@@ -11,8 +11,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
-var stageNames = []string{"crawl", "monitor", "export", "reconcile", "check", "load"}
-
 // tally counts results, as in "1 failed, 12 passed".
 func tally(results []verdict.Result) string {
 	of := func(status verdict.Status, label string) string {
@@ -91,7 +89,7 @@ func (r Run) verdictWith(warned string) string {
 
 // consequence says what became of the warehouse.
 func (r Run) consequence() string {
-	next := slices.Index(stageNames, r.lastStage()) + 1
+	next := slices.Index(verdict.Stages, r.lastStage()) + 1
 	switch {
 	case r.Loaded != nil && r.Published.Only:
 		return fmt.Sprintf("Published %s at %s.", figure.Counted(total(r.Loaded), "row"), r.Published.To)
@@ -105,8 +103,8 @@ func (r Run) consequence() string {
 		return "Nothing is loaded yet."
 	case r.Status == Interrupted:
 		return "Nothing was loaded. To resume, run the same command with --run and this run's id."
-	case r.Status != Fail && r.Status != Error && next < len(stageNames):
-		return "Nothing is loaded yet: the next stage is " + stageNames[next] + "."
+	case r.Status != Fail && r.Status != Error && next < len(verdict.Stages):
+		return "Nothing is loaded yet: the next stage is " + verdict.Stages[next] + "."
 	case r.Published.Only:
 		return "Nothing was published: the files are as they were."
 	default:

@@ -47,7 +47,7 @@ func newLinker(dir string, run Run) linker {
 
 func (l linker) entry(run Run) entry {
 	e := entryOf(run)
-	if address := cmp.Or(run.ReportURL, run.BuildURL); l.inBuild && isWeb(address) {
+	if address := cmp.Or(run.ReportURL, run.BuildURL); l.inBuild && prose.IsWholeWebURL(address) {
 		e.Link = address
 	} else if !l.inBuild {
 		e.Link = l.toReport(run.Run, run.Folder)

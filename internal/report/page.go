@@ -75,11 +75,11 @@ func newPage(dir string, run Run, history History) page {
 	if missing := run.stat(stat.Missing); missing > 0 {
 		p.LostRows = append(slices.Clone(run.Lost), LostGroup{Reason: "missing", Count: missing, URLs: run.Missing, Detail: "the site answered 404 or 410"})
 	}
-	for _, name := range stageNames {
+	for _, name := range verdict.Stages {
 		step := Stage{Name: name}
 		if at := slices.IndexFunc(run.Stages, func(s Stage) bool { return s.Name == name }); at >= 0 {
 			step = run.Stages[at]
-		} else if run.Status == Running && name == stageNames[0] {
+		} else if run.Status == Running && name == verdict.Stages[0] {
 			step.Status = Running
 		}
 		p.Steps = append(p.Steps, step)

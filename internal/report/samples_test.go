@@ -37,7 +37,7 @@ func passingRun(day int) Run {
 		Profiles: []quality.Profile{bookProfile(stored, 118, 21.5)},
 	}
 	for i, seconds := range []float64{94.2, 0.004, 0.31, 0.12, 0.83, 1.4} {
-		run.Stages = append(run.Stages, Stage{stageNames[i], Pass, started, seconds})
+		run.Stages = append(run.Stages, Stage{verdict.Stages[i], Pass, started, seconds})
 	}
 	return run
 }

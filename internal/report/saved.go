@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/prose"
 	"github.com/crawlgate/crawlgate/internal/verdict"
 )
 
@@ -31,7 +32,7 @@ type SavedPage struct {
 func (r Run) PagesToSave() (urls []string) {
 	add := func(more ...string) {
 		for _, address := range more[:min(len(more), 5)] {
-			if isWeb(address) && !slices.Contains(urls, address) && len(urls) < mostSaved {
+			if prose.IsWholeWebURL(address) && !slices.Contains(urls, address) && len(urls) < mostSaved {
 				urls = append(urls, address)
 			}
 		}

@@ -3,7 +3,6 @@ package report
 import (
 	"embed"
 	"html/template"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -24,7 +23,7 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New(HTMLFile).Funcs(template.FuncMap{
 		"count": count, "plural": figure.Counted[int64], "duration": timespan.Elapsed, "moment": moment, "clip": prose.Clip, "visible": visible,
-		"width": width, "kind": kind, "changes": changesSentence, "statement": statement, "cell": cellText, "isWeb": isWeb, "file": fileLink, "total": total, "contains": strings.Contains,
+		"width": width, "kind": kind, "changes": changesSentence, "statement": statement, "cell": cellText, "isWeb": prose.IsWholeWebURL, "file": fileLink, "total": total,
 		"percent": func(part, whole int64) string { return figure.RoughPercent(share(part, whole)) },
 		"isCommand": func(next string) bool {
 			return strings.HasPrefix(next, "crawlgate ") || strings.HasPrefix(next, "env ")
@@ -34,12 +33,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		},
 	}).ParseFS(pageFiles, "page/*.html"))
 })
-
-// isWeb reports whether an address may become a link.
-func isWeb(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
-}
 
 // source is the page from which something came, and the file that shows it as it was.
 type source struct{ URL, Label, Saved string }

@@ -23,14 +23,8 @@ func While(ctx context.Context, mayPass func(error) bool, attempt func() error, 
 	return err
 }
 
-// After reads a reply's Retry-After, as seconds or as a date on the server's own clock. It is 0 if there is none.
-func After(header http.Header, now time.Time) time.Duration {
-	wait, _ := Asked(header, now)
-	return wait
-}
-
-// Asked is After for those who must tell a wait of 0 from none.
-func Asked(header http.Header, now time.Time) (wait time.Duration, named bool) {
+// After reads a reply's Retry-After, as seconds or as a date on the server's own clock.
+func After(header http.Header, now time.Time) (wait time.Duration, named bool) {
 	value := strings.TrimSpace(header.Get("Retry-After"))
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
 		return time.Duration(min(seconds, 1e9) * float64(time.Second)), true

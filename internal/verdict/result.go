@@ -39,6 +39,9 @@ func (s Severity) Verdict(held bool) Status {
 	}
 }
 
+// Stages names the stages of a run, in their order.
+var Stages = []string{"crawl", "monitor", "export", "reconcile", "check", "load"}
+
 // Kind tells crawlgate's own results from monitors and checks, which may have any name and have no kind.
 type Kind string
 
@@ -52,7 +55,7 @@ const (
 
 // Result is what every gate yields, so that each reporter and action is written once.
 type Result struct {
-	Stage string `json:"stage"` // crawl, monitor, export, reconcile, check or load
+	Stage string `json:"stage"` // one of Stages
 	Name  string `json:"name"`
 	Kind  Kind   `json:"kind,omitempty"`
 	Item  string `json:"item"` // the item type, where the result is about one

@@ -54,3 +54,9 @@ func (r Result) Steps() (lines []string) {
 	}
 	return lines
 }
+
+// MessageHasFigures reports whether the message has both the observation and the limit, so that they need no line of their own.
+func (r Result) MessageHasFigures() bool {
+	words := strings.FieldsFunc(strings.ReplaceAll(r.Message, ", ", " "), func(r rune) bool { return strings.ContainsRune(" ():;", r) })
+	return slices.Contains(words, r.Observed) && slices.Contains(words, r.Expected[strings.LastIndex(r.Expected, " ")+1:])
+}

@@ -55,7 +55,7 @@ func Refusal(response *Response) *Failure {
 		Retry:  status/100 == 5 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests,
 	}
 	if response.Throttles() {
-		failure.RetryAfter = retry.After(response.Header, time.Now())
+		failure.RetryAfter, _ = retry.After(response.Header, time.Now())
 	}
 	return failure
 }
