@@ -115,9 +115,9 @@ func (e *editor) set(f Finding) error {
 		return errors.New("the file does not have this kind of page")
 	case len(rest) > 0: // a field that was read by its name
 		for _, name := range slices.Backward(rest[1:]) {
-			whole = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{Text(name), whole}}
+			whole = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{textNode(name), whole}}
 		}
-		return e.add(node, Text(rest[0]), whole)
+		return e.add(node, textNode(rest[0]), whole)
 	case node.Kind != yaml.MappingNode || !isLink && (whole.Kind == yaml.SequenceNode || f.old.First != nil):
 		if node.Alias != nil && outlineOf(node.Alias) == outlineOf(whole) {
 			return nil
@@ -146,7 +146,7 @@ func (e *editor) setKeys(old, fresh *yaml.Node) (err error) {
 			at, obsolete = keyIn(node, obsolete[0]), obsolete[1:]
 			start := e.offset(node.Content[at])
 			node.Content[at], node.Content[at+1] = key, value
-			err = e.splice(start, Inline(key)+": "+Inline(value))
+			err = e.splice(start, inline(key)+": "+inline(value))
 		default:
 			err = e.add(node, key, value)
 		}
@@ -160,7 +160,7 @@ func (e *editor) setKeys(old, fresh *yaml.Node) (err error) {
 }
 
 func (e *editor) replace(node, with *yaml.Node) error {
-	start, text := e.offset(node), Inline(with)
+	start, text := e.offset(node), inline(with)
 	if node.Anchor != "" {
 		start += len("&" + node.Anchor)
 		text = " " + text
@@ -176,11 +176,11 @@ func (e *editor) add(mapping, key, value *yaml.Node) error {
 		if mapping.Tag == "!!null" && mapping.Value == "" {
 			start := e.offset(mapping)
 			*mapping = yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
-			return e.splice(start, " "+Inline(mapping))
+			return e.splice(start, " "+inline(mapping))
 		}
 		return e.replace(mapping, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}})
 	}
-	last, pair := mapping.Content[len(mapping.Content)-2], Inline(key)+": "+Inline(value)
+	last, pair := mapping.Content[len(mapping.Content)-2], inline(key)+": "+inline(value)
 	separator, isFlow := e.newline()+strings.Repeat(" ", last.Column-1), mapping.Style == yaml.FlowStyle
 	if isFlow {
 		separator = ", "

@@ -14,7 +14,7 @@ import (
 // Spell returns a selector as a pipeline file has it, on one line. Plain CSS has no quotes.
 func Spell(selector extract.Selector) string {
 	if node := nodeOf(selector); node.Kind != yaml.ScalarNode {
-		return Inline(node)
+		return inline(node)
 	}
 	return selector.CSS
 }
@@ -33,7 +33,7 @@ func keysOf(selector extract.Selector) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
 	for field, value := range reflect.ValueOf(selector).Fields() {
 		if name := field.Tag.Get("yaml"); name != "" && name != "-" && !value.IsZero() {
-			node.Content = append(node.Content, Text(name), valueOf(reflect.Indirect(value)))
+			node.Content = append(node.Content, textNode(name), valueOf(reflect.Indirect(value)))
 		}
 	}
 	// The source reads best before the path into it.
@@ -50,7 +50,7 @@ func valueOf(value reflect.Value) *yaml.Node {
 	case extract.Selector:
 		return nodeOf(typed)
 	case string:
-		return Text(typed)
+		return textNode(typed)
 	case int:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(typed)}
 	case []extract.Selector:
@@ -63,13 +63,12 @@ func valueOf(value reflect.Value) *yaml.Node {
 	keys := value.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 	for _, key := range keys {
-		node.Content = append(node.Content, Text(key.String()), valueOf(value.MapIndex(key)))
+		node.Content = append(node.Content, textNode(key.String()), valueOf(value.MapIndex(key)))
 	}
 	return node
 }
 
-// Text returns a YAML string.
-func Text(text string) *yaml.Node {
+func textNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	if strings.ContainsAny(text, "\r\n") {
 		node.Style = yaml.DoubleQuotedStyle
@@ -79,14 +78,17 @@ func Text(text string) *yaml.Node {
 	return node
 }
 
-// Inline returns YAML on one line, quoted so that it may stand anywhere.
-func Inline(node *yaml.Node) string {
+// inline returns YAML on one line, quoted so that it may stand anywhere.
+func inline(node *yaml.Node) string {
 	text, _ := yaml.Marshal(&yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle, Content: []*yaml.Node{node}}) // plain data
 	return strings.TrimSuffix(strings.TrimPrefix(string(text), "["), "]\n")
 }
 
 // Written returns a selector as YAML that may stand anywhere.
-func Written(selector extract.Selector) string { return Inline(nodeOf(selector)) }
+func Written(selector extract.Selector) string { return inline(nodeOf(selector)) }
+
+// Quoted returns a text as YAML that may stand anywhere.
+func Quoted(text string) string { return inline(textNode(text)) }
 
 // keyIn returns the position of a key in a map's content, or -1.
 func keyIn(node *yaml.Node, key string) int {

@@ -20,52 +20,52 @@ type night struct {
 	pages     *archive.Reader
 }
 
-func (b *browser) useKeptPages(source string) (err error) {
-	b.night.run = b.session.Options.Replay
-	if b.night.run == "" {
+func (g *getter) useKeptPages(source string) (err error) {
+	g.night.run = g.session.Options.Replay
+	if g.night.run == "" {
 		return nil
 	} else if source != "" && !strings.Contains(source, "://") {
 		return pipeline.UsageError("--replay reads a kept page by its URL, which starts with https:// or http://")
 	}
-	b.night.pages, b.night.date, err = b.session.AsItWas(b.ctx, b.night.run)
+	g.night.pages, g.night.date, err = g.session.AsItWas(g.ctx, g.night.run)
 	return err
 }
 
-func (b *browser) needVariables() error {
-	if b.night.pages != nil {
-		return b.session.NeedOffline(config.CrawlPart)
+func (g *getter) needVariables() error {
+	if g.night.pages != nil {
+		return g.session.NeedOffline(config.CrawlPart)
 	}
-	return b.session.Need(config.CrawlPart)
+	return g.session.Need(config.CrawlPart)
 }
 
 // getNamed reads one of the many requests to a URL, as a message has named it.
-func (b *browser) getNamed(id journal.ID) (page.Snapshot, error) {
-	if b.night.pages == nil {
+func (g *getter) getNamed(id journal.ID) (page.Snapshot, error) {
+	if g.night.pages == nil {
 		return page.Snapshot{}, pipeline.UsageError("#request= names a kept page, so it needs --replay; to ask the site, go there from a start with --follow")
 	}
-	found, isKept, err := b.night.pages.FindID(id)
+	found, isKept, err := g.night.pages.FindID(id)
 	if err != nil || !isKept {
-		return page.Snapshot{}, cmp.Or[error](err, pipeline.UsageError(fmt.Sprintf("run %q has kept no page for that request", b.night.run)))
+		return page.Snapshot{}, cmp.Or[error](err, pipeline.UsageError(fmt.Sprintf("run %q has kept no page for that request", g.night.run)))
 	}
-	return b.getKept(found.Request)
+	return g.getKept(found.Request)
 }
 
 // getKept reads a page as what the request says that it is, or else as what it was that night.
-func (b *browser) getKept(request journal.Request) (page.Snapshot, error) {
-	reader := b.session.Crawler.Reader
-	found, isKept, err := b.night.pages.FindRequest(request)
+func (g *getter) getKept(request journal.Request) (page.Snapshot, error) {
+	reader := g.session.Crawler.Reader
+	found, isKept, err := g.night.pages.FindRequest(request)
 	for _, kind := range reader.KindNames() {
 		// A numbered list was asked for with its first number.
 		if numbered := reader.Identify(journal.Request{URL: request.URL, Page: kind}); err == nil && !isKept && numbered.URL != request.URL {
-			found, isKept, err = b.night.pages.Find(numbered.URL)
+			found, isKept, err = g.night.pages.Find(numbered.URL)
 		}
 	}
 	if err != nil {
 		return page.Snapshot{}, err
 	} else if !isKept {
-		return page.Snapshot{}, pipeline.UsageError(fmt.Sprintf("run %q has kept no page at %s; leave out --replay to ask the site", b.night.run, request.URL))
+		return page.Snapshot{}, pipeline.UsageError(fmt.Sprintf("run %q has kept no page at %s; leave out --replay to ask the site", g.night.run, request.URL))
 	}
-	snapshot, err := b.night.pages.Read(found)
+	snapshot, err := g.night.pages.Read(found)
 	switch {
 	case fetch.AsFailure(err) != nil:
 		err = fmt.Errorf("%w: %w", engine.ErrLost, err)

@@ -39,12 +39,12 @@ func Try(ctx context.Context, session *pipeline.Session, request Request) (trial
 	} else if request.Kind != "" && !slices.Contains(names, request.Kind) {
 		return trial, "", pipeline.UsageError(fmt.Sprintf("unknown page %q%s", request.Kind, problem.Suggest(request.Kind, names)))
 	}
-	b := &browser{ctx: ctx, session: session}
-	defer b.close()
-	if err := b.useKeptPages(request.Source); err != nil {
+	g := &getter{ctx: ctx, session: session}
+	defer g.close()
+	if err := g.useKeptPages(request.Source); err != nil {
 		return trial, "", err
 	}
-	current, err := b.open(request.Source, request.URL, request.Kind)
+	current, err := g.open(request.Source, request.URL, request.Kind)
 	if err != nil {
 		return trial, "", err
 	}
@@ -68,7 +68,7 @@ func Try(ctx context.Context, session *pipeline.Session, request Request) (trial
 		} else if len(follow) == 0 {
 			break
 		}
-		if current.Snapshot, err = b.follow(trial, follow[0]); err != nil {
+		if current.Snapshot, err = g.follow(trial, follow[0]); err != nil {
 			return trial, "", err
 		}
 	}
@@ -90,40 +90,40 @@ func savePage(session *pipeline.Session, reader *page.Reader, kept saved.Page, t
 	return saved.Write(testsFolder(session), kept, session.Hidden)
 }
 
-// browser gets the pages of one trial. It connects only once one must be fetched.
-type browser struct {
+// getter gets the pages of one trial. It connects only once one must be fetched.
+type getter struct {
 	ctx     context.Context
 	session *pipeline.Session
 	site    *engine.Trial
 	night   night
 }
 
-func (b *browser) open(source, address, kind string) (kept saved.Page, err error) {
+func (g *getter) open(source, address, kind string) (kept saved.Page, err error) {
 	if source == "" || strings.Contains(source, "://") {
-		if err := b.needVariables(); err != nil {
+		if err := g.needVariables(); err != nil {
 			return kept, err
 		}
-		request, err := b.session.Crawler.RequestFor(source)
-		if kind != "" && request.Sitemap == 0 && b.night.pages == nil { // the kind says whether it takes a browser
+		request, err := g.session.Crawler.RequestFor(source)
+		if kind != "" && request.Sitemap == 0 && g.night.pages == nil { // the kind says whether it takes a browser
 			request.Page = kind
 		}
 		if id, isNamed := journal.IDInName(source); isNamed {
-			kept.Snapshot, err = b.getNamed(id)
+			kept.Snapshot, err = g.getNamed(id)
 		} else if err == nil {
-			kept.Snapshot, err = b.get(request)
+			kept.Snapshot, err = g.get(request)
 		}
-		kept.Date = b.night.date
+		kept.Date = g.night.date
 		return kept, err
 	}
 	kept, err = saved.Read(source)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = pipeline.UsageError(fmt.Sprintf("there is no file %s; a URL starts with https:// or http://", source))
 	}
-	kept.URL = cmp.Or(address, kept.URL, b.session.Crawler.FirstOrigin()+"/"+filepath.Base(source))
+	kept.URL = cmp.Or(address, kept.URL, g.session.Crawler.FirstOrigin()+"/"+filepath.Base(source))
 	return kept, err
 }
 
-func (b *browser) follow(from page.Trial, number int) (page.Snapshot, error) {
+func (g *getter) follow(from page.Trial, number int) (page.Snapshot, error) {
 	if number < 1 || number > len(from.Links) {
 		return page.Snapshot{}, pipeline.UsageError(fmt.Sprintf("--follow %d names no link: %s has %d", number, from.URL, len(from.Links)))
 	}
@@ -131,24 +131,24 @@ func (b *browser) follow(from page.Trial, number int) (page.Snapshot, error) {
 	if link.Filtered != "" {
 		return page.Snapshot{}, pipeline.UsageError(fmt.Sprintf("a crawl would not follow the link to %s: %s", link.URL, link.Filtered))
 	}
-	return b.get(link.Request)
+	return g.get(link.Request)
 }
 
-func (b *browser) get(request journal.Request) (page.Snapshot, error) {
-	if err := b.needVariables(); err != nil {
+func (g *getter) get(request journal.Request) (page.Snapshot, error) {
+	if err := g.needVariables(); err != nil {
 		return page.Snapshot{}, err
-	} else if b.night.pages != nil {
-		return b.getKept(request)
+	} else if g.night.pages != nil {
+		return g.getKept(request)
 	}
-	if b.site == nil {
-		b.site = new(b.session.Crawler.NewTrial(b.ctx, request.URL))
+	if g.site == nil {
+		g.site = new(g.session.Crawler.NewTrial(g.ctx, request.URL))
 	}
-	return b.site.Get(request)
+	return g.site.Get(request)
 }
 
-func (b *browser) close() {
-	b.night.pages.Close()
-	if b.site != nil {
-		b.site.Close()
+func (g *getter) close() {
+	g.night.pages.Close()
+	if g.site != nil {
+		g.site.Close()
 	}
 }

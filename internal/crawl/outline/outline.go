@@ -84,7 +84,7 @@ var documentStart = regexp.MustCompile(`(?i)<(!doctype|html|body|\?xml)`)
 
 // Of outlines the tree of a body, which may be nil. rows are the page's rows, and links the other elements that its selectors took.
 func Of(body []byte, root *html.Node, rows, links []*html.Node) *Outline {
-	s := survey{blocks: blocksOf(rows, links), frame: map[kind]int{}, inside: map[kind]int{}}
+	s := walker{blocks: blocksOf(rows, links), frame: map[kind]int{}, inside: map[kind]int{}}
 	if len(rows) > 0 {
 		s.firstRow = rows[0]
 	}
@@ -167,8 +167,8 @@ func blocksOf(rows, links []*html.Node) map[*html.Node]bool {
 	return blocks
 }
 
-// survey is one walk over a page.
-type survey struct {
+// walker gathers an outline in one walk over a page.
+type walker struct {
 	blocks        map[*html.Node]bool
 	frame, inside map[kind]int
 	firstRow      *html.Node
@@ -177,7 +177,7 @@ type survey struct {
 	names         strings.Builder // of classes, ids and scripts
 }
 
-func (s *survey) addWords(text string) {
+func (s *walker) addWords(text string) {
 	for word := range strings.FieldsSeq(strings.ToLower(text)) {
 		if s.text.Len() > 0 {
 			s.text.WriteByte(' ')
@@ -187,7 +187,7 @@ func (s *survey) addWords(text string) {
 }
 
 // walk adds the kinds below an element to a set, which is nil inside a link's block.
-func (s *survey) walk(element *html.Node, own kind, set map[kind]int) {
+func (s *walker) walk(element *html.Node, own kind, set map[kind]int) {
 	for child := range element.ChildNodes() {
 		if child.Type == html.TextNode {
 			s.addWords(child.Data)

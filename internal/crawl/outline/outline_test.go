@@ -1,6 +1,8 @@
 package outline
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,4 +104,45 @@ func TestPromised(t *testing.T) {
 			t.Errorf("%s: %d, want %d", text, got, want)
 		}
 	}
+}
+
+func FuzzOutline(f *testing.F) {
+	f.Add(list("product open", 3), list("", 0))
+	f.Add(list("product open", 1), framed(`<h1>Are you a robot?</h1><input type=password><a rel=next href="?page=2">2</a>`))
+	f.Fuzz(func(t *testing.T, withRows, without string) {
+		var outlines, stored []*Outline
+		for _, text := range []string{withRows, without} {
+			page, err := goquery.NewDocumentFromReader(strings.NewReader(strings.ToValidUTF8(text, "")))
+			if err != nil {
+				return // it nests too deep
+			}
+			o := Of([]byte(text), page.Get(0), page.Find("li").Nodes, page.Find("a").Nodes)
+			outlines, stored = append(outlines, o), append(stored, Decode(o.Encode()))
+			if own := []*Outline{o}; !o.Like(o, own) || !o.HasFrameOf(own) || o.AddsTo(own) || o.Refusal(own) != "" {
+				t.Errorf("%q is not like itself", text)
+			}
+			if highest := Promised([]byte(text), "/", "page", 2); highest != 0 && highest < 2 || slices.ContainsFunc(FurtherLinks(page.Get(0), "http://shop.test/", 0), func(href string) bool { return PageNumber(href) > 2 }) {
+				t.Errorf("the pager of %q is misread", text)
+			}
+		}
+		fresh, _ := outlines[1].Judge(outlines[:1], true)
+		if resumed, _ := stored[1].Judge(stored[:1], true); resumed != fresh {
+			t.Errorf("the verdict is %s, and after a resume %s", fresh, resumed)
+		}
+	})
+}
+
+// What a reply says does not depend on its layout.
+func FuzzReply(f *testing.F) {
+	f.Add(`{"errors": [ ], "meta": {"total": 9, "next": { }, "has_more": true}}`)
+	f.Add(`{"code": 500, "message": "Too many requests", "timed_out": true}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		says := func(body []byte) string {
+			return fmt.Sprint(EnvelopeOf(gjson.ParseBytes(body)), Complaint(gjson.ParseBytes(body)) != "", Fault(body) != "")
+		}
+		var indented bytes.Buffer
+		if json.Indent(&indented, []byte(text), "", " ") == nil && says([]byte(text)) != says(indented.Bytes()) {
+			t.Errorf("%s says %s, and indented %s", text, says([]byte(text)), says(indented.Bytes()))
+		}
+	})
 }

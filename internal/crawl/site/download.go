@@ -7,7 +7,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
-	"github.com/crawlgate/crawlgate/internal/stat"
 )
 
 // ForDownload returns the Fetcher for the file of a field, which a page at referer names. It is that of a page, but
@@ -66,11 +65,7 @@ func (s *Site) forAnyHost(record *journal.Record, count counter, line, robotsLin
 		}
 		return around(hop)
 	}
-	own := s.withToken(send(count))
-	if s.session == nil {
-		return between(inTurnOf(line)(own))
-	}
-	return s.session.Around(s.ctx, own, between, inTurnOf(line), func() { record.Count(stat.Logins) })
+	return s.authorised(send(count), between, line, record)
 }
 
 func inTurnOf(line Line) func(network fetch.Fetcher) fetch.Fetcher {

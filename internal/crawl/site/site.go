@@ -120,7 +120,6 @@ func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
 			return response, err
 		}))
 	}
-	inTurn := inTurnOf(traffic)
 	between := func(next fetch.Fetcher) fetch.Fetcher {
 		next = form.Renewing(next, s.encoding)
 		var hop fetch.Fetcher = fetch.Func(func(request fetch.Request) (*fetch.Response, error) {
@@ -130,7 +129,7 @@ func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
 			return next.Fetch(request)
 		})
 		if s.robots != nil {
-			hop = s.robots.Around(s.ctx, hop, s.keeper.keepRobots(inTurn(send(countRobots))), traffic.GiveWay)
+			hop = s.robots.Around(s.ctx, hop, s.keeper.keepRobots(inTurnOf(traffic)(send(countRobots))), traffic.GiveWay)
 		}
 		if hop = s.render(hop, record, traffic); s.session != nil {
 			hop = s.session.AroundRendering(s.ctx, hop, func() { record.Count(stat.Logins) })
@@ -143,11 +142,15 @@ func (s *Site) ForPage(record *journal.Record, traffic Traffic) fetch.Fetcher {
 			return hop.Fetch(request)
 		}))
 	}
-	own := s.withToken(send(countRequest))
+	return s.authorised(send(countRequest), between, traffic, record)
+}
+
+// authorised sends in turn, with the token and the login. between holds the parts that lie between a page and its requests.
+func (s *Site) authorised(send fetch.Fetcher, between func(fetch.Fetcher) fetch.Fetcher, line Line, record *journal.Record) fetch.Fetcher {
 	if s.session == nil {
-		return between(inTurn(own))
+		return between(inTurnOf(line)(s.withToken(send)))
 	}
-	return s.session.Around(s.ctx, own, between, inTurn, func() { record.Count(stat.Logins) })
+	return s.session.Around(s.ctx, s.withToken(send), between, inTurnOf(line), func() { record.Count(stat.Logins) })
 }
 
 func (s *Site) withToken(next fetch.Fetcher) fetch.Fetcher {

@@ -77,10 +77,10 @@ func Of(ctx context.Context, fetch Fetch, address string, examples []search.Gues
 		return nil, err
 	}
 	d, isGuessed, own := &Draft{Start: address}, examples == nil, 0
-	if !isGuessed {
-		d.Rows, own = p.RowsAround(ctx, valuesOn(ctx, p, examples))
-	} else if examples = p.Topic(); examples == nil {
-		d.Rows, examples = p.MainList()
+	if guesser := (search.Guesser{Page: p}); !isGuessed {
+		d.Rows, own = guesser.RowsAround(ctx, valuesOn(ctx, p, examples))
+	} else if examples = guesser.Topic(); examples == nil {
+		d.Rows, examples = guesser.MainList()
 	}
 	rows := p.Rows(d.Rows)
 	for _, example := range examples {
@@ -101,7 +101,7 @@ func Of(ctx context.Context, fetch Fetch, address string, examples []search.Gues
 	if d.Rows != nil {
 		d.Paginate = pager{d, fetch}.paginate(ctx, p)
 	} else if !isGuessed {
-		if err := d.checkWhole(ctx, p); err != nil {
+		if err := d.checkWhole(ctx, search.Guesser{Page: p}); err != nil {
 			return nil, err
 		}
 	}
@@ -131,7 +131,7 @@ func valuesOn(ctx context.Context, p *search.Page, examples []search.Guess) (val
 }
 
 // checkWhole refuses a draft of the page as one item, if a field is one entry of a long list.
-func (d *Draft) checkWhole(ctx context.Context, p *search.Page) error {
+func (d *Draft) checkWhole(ctx context.Context, p search.Guesser) error {
 	const longList = 10 // a shorter one may be a thing's features
 	isAboutOne := slices.ContainsFunc(d.Fields, func(field Field) bool { return p.IsAbout(ctx, field.example()) })
 	for _, field := range d.Fields {

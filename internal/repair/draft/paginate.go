@@ -96,7 +96,7 @@ func (l pager) paginate(ctx context.Context, p *search.Page) string {
 	if p = l.rewind(p); p == nil {
 		return Unfinished
 	}
-	param := func(name string) string { return "param: " + repair.Inline(repair.Text(name)) }
+	param := func(name string) string { return "param: " + repair.Quoted(name) }
 	rows, link := p.Rows(l.Rows), p.NextLink(0)
 	byOffset := func(name string) string { return fmt.Sprintf("{%s, start: 0, step: %d}", param(name), len(rows)) }
 	if link != "" && l.isAnotherChapter(p, link) {

@@ -37,7 +37,7 @@ func (d *Draft) Text(name string) string {
 	}
 	line("      fields:")
 	for _, field := range fields {
-		line("        %s: %s", repair.Inline(repair.Text(field.Name)), repair.Written(field.Selector))
+		line("        %s: %s", repair.Quoted(field.Name), repair.Written(field.Selector))
 	}
 	if d.Paginate == Unfinished {
 		line("      # %s", UnfinishedAdvice)
@@ -61,7 +61,7 @@ func (d *Draft) Text(name string) string {
 		if declared != string(field.Kind) {
 			declared = "{type: " + declared + "}"
 		}
-		line("      %s: %s", repair.Inline(repair.Text(field.Name)), declared)
+		line("      %s: %s", repair.Quoted(field.Name), declared)
 	}
 	line("\nalerts:\n  - slack: {webhook: \"${SLACK_WEBHOOK_URL:-}\"}")
 	return text.String()

@@ -120,7 +120,7 @@ func (l *lister) link(in Listing, element *html.Node, address string) entry {
 		}
 	}
 	if e.known == nil && element != nil {
-		e.known, _ = l.match(Scope{in.Page, in.Page.Root().At(element)}.tokens(), in.Name)
+		e.known, _ = l.match(in.Page.scopeOf(element).tokens(), in.Name)
 		e.quality = 0.5
 	}
 	return e

@@ -16,7 +16,8 @@ import (
 	"github.com/crawlgate/crawlgate/items"
 )
 
-// This file guesses what a page is about, where no earlier run tells.
+// Guesser finds what a page is about, and its lists, where no earlier run tells.
+type Guesser struct{ *Page }
 
 // Sought is a field with the value that a person says it has.
 type Sought struct {
@@ -33,9 +34,9 @@ type Guess struct {
 const mostGuesses = 12
 
 // Topic returns the fields of the thing that a page's schema.org data describes, if there is just one.
-func (p *Page) Topic() (fields []Guess) {
+func (g Guesser) Topic() (fields []Guess) {
 	query, _ := extract.Compile(extract.Selector{Schema: "Thing", JSON: "$"}, extract.List) // it is valid
-	raw, _ := query.Find(p.Root(), nil)
+	raw, _ := query.Find(g.Root(), nil)
 	var things []gjson.Result
 	kindOf := func(thing gjson.Result) string { return cmp.Or(thing.Get(`\@type.0`).Str, thing.Get(`\@type`).Str) }
 	for _, match := range raw {
@@ -85,15 +86,15 @@ func guessesIn(thing gjson.Result) (fields []Guess) {
 }
 
 // MainList returns the rows of the page's largest list, and the fields that the first of them seems to have.
-func (p *Page) MainList() (rows *extract.Selector, fields []Guess) {
-	if p.Tree() == nil {
-		return p.mainJSONList()
+func (g Guesser) MainList() (rows *extract.Selector, fields []Guess) {
+	if g.Tree() == nil {
+		return g.mainJSONList()
 	}
 	var best *html.Node
 	highest := 0
-	for parent := range elementsIn(p.Root().Element()) {
+	for parent := range elementsIn(g.Root().Element()) {
 		children := slices.DeleteFunc(slices.Collect(parent.ChildNodes()), func(child *html.Node) bool { return !mayBeEntry(child) })
-		if len(children) < 3 || p.isAside(parent, nil) {
+		if len(children) < 3 || g.isAside(parent, nil) {
 			continue
 		}
 		middle, size, twins := children[len(children)/2], 0, 0
@@ -107,25 +108,25 @@ func (p *Page) MainList() (rows *extract.Selector, fields []Guess) {
 		}
 	}
 	// A list that is a small part of the page is not what the page is for.
-	if best == nil || highest*4 < len(p.text(p.Root().Element())) {
+	if best == nil || highest*4 < len(g.text(g.Root().Element())) {
 		return nil, nil
 	}
-	list := p.listOf(model{element: best})
+	list := g.listOf(model{element: best})
 	if len(list) < 2 {
 		return nil, nil
 	}
-	return p.selectorOf(list), p.guessesOf(list[0], list[1])
+	return g.selectorOf(list), g.guessesOf(list[0], list[1])
 }
 
-func (p *Page) mainJSONList() (rows *extract.Selector, fields []Guess) {
+func (g Guesser) mainJSONList() (rows *extract.Selector, fields []Guess) {
 	var best spot
-	p.Whole().spots(0, func(at spot) {
+	g.Whole().spots(0, func(at spot) {
 		if at.member.value.IsArray() && at.member.value.Get("0").IsObject() && len(at.Text) > len(best.Text) {
 			best = at
 		}
 	})
 	if best.member == nil {
-		return nil, guessesIn(p.Root().JSON())
+		return nil, guessesIn(g.Root().JSON())
 	}
 	return &extract.Selector{JSON: best.member.paths(true)[0].text + "[*]"}, guessesIn(best.member.value.Get("0"))
 }
@@ -133,32 +134,34 @@ func (p *Page) mainJSONList() (rows *extract.Selector, fields []Guess) {
 var heading = regexp.MustCompile(`^h[1-6]$`)
 
 // guessesOf names the texts of a row, but for those that the next row has too, which are labels and buttons.
-func (p *Page) guessesOf(row, next *html.Node) (fields []Guess) {
+func (g Guesser) guessesOf(row, next *html.Node) (fields []Guess) {
 	add := func(name, text string) {
-		if text != "" && len(fields) < mostGuesses && !slices.ContainsFunc(fields, func(g Guess) bool { return g.Texts[0] == text || g.Name == name && (name == "url" || name == "image") }) {
+		if text != "" && len(fields) < mostGuesses && !slices.ContainsFunc(fields, func(other Guess) bool {
+			return other.Texts[0] == text || other.Name == name && (name == "url" || name == "image")
+		}) {
 			fields = append(fields, Guess{name, []string{text}})
 		}
 	}
-	others := Scope{p, p.Root().At(next)}.tokens()
+	others := g.scopeOf(next).tokens()
 	cell := -1
 	for element := range elementsIn(row) {
 		if element.Parent == row {
 			cell++
 		}
-		if link := attributeOf(element, "href"); link != "" && prose.IsWebURL(p.Resolve(link)) && !others[token(p.Resolve(link))] {
-			add("url", p.Resolve(link))
-		} else if image := attributeOf(element, "src"); element.DataAtom == atom.Img && prose.IsWebURL(p.Resolve(image)) {
-			add("image", p.Resolve(image))
+		if link := attributeOf(element, "href"); link != "" && prose.IsWebURL(g.Resolve(link)) && !others[token(g.Resolve(link))] {
+			add("url", g.Resolve(link))
+		} else if image := attributeOf(element, "src"); element.DataAtom == atom.Img && prose.IsWebURL(g.Resolve(image)) {
+			add("image", g.Resolve(image))
 		}
 		text := ownText(element)
 		if len(tagsIn(element)) == 1 && element.FirstChild != nil && element.FirstChild == element.LastChild {
-			text = p.text(element)
+			text = g.text(element)
 		}
 		if token(text) == "" && len(text) < longestToken || others[token(text)] && !hasDigit(text) || element.DataAtom == atom.Script {
 			continue
 		}
 		name := nameOf(element, row)
-		if columns := (namer{Scope: p.Whole()}).columns(row); row.DataAtom == atom.Tr && cell < len(columns) && cell >= 0 {
+		if columns := (namer{Scope: g.Whole()}).columns(row); row.DataAtom == atom.Tr && cell < len(columns) && cell >= 0 {
 			name = columns[cell].Column
 		}
 		add(name, text)

@@ -17,41 +17,41 @@ import (
 // This file finds the list that a person's examples are from, and a selector for its rows.
 
 // IsAbout reports whether a value is the page's title or main heading.
-func (p *Page) IsAbout(ctx context.Context, value Sought) bool {
-	return slices.ContainsFunc(p.Whole().spotsOf(ctx, value), func(at standing) bool {
-		inHeading := at.element != nil && at.attribute == "" && (at.element.DataAtom == atom.Title || at.element == p.Heading() && len(p.listOf(model{element: at.element})) == 1)
+func (g Guesser) IsAbout(ctx context.Context, value Sought) bool {
+	return slices.ContainsFunc(g.Whole().spotsOf(ctx, value), func(at standing) bool {
+		inHeading := at.element != nil && at.attribute == "" && (at.element.DataAtom == atom.Title || at.element == g.Heading() && len(g.listOf(model{element: at.element})) == 1)
 		return inHeading && len(value.Want.Text())*4 > len(at.Text)
 	})
 }
 
 // RowsAround returns a selector for the rows of a page, if the values stand in one entry of a list. own is that entry's position.
 // The selector is nil for a page that is about one thing.
-func (p *Page) RowsAround(ctx context.Context, values []Sought) (rows *extract.Selector, own int) {
-	if slices.ContainsFunc(values, func(value Sought) bool { return p.IsAbout(ctx, value) }) {
+func (g Guesser) RowsAround(ctx context.Context, values []Sought) (rows *extract.Selector, own int) {
+	if slices.ContainsFunc(values, func(value Sought) bool { return g.IsAbout(ctx, value) }) {
 		return nil, 0
 	}
-	spots := p.anchors(ctx, values)
+	spots := g.anchors(ctx, values)
 	var best []*html.Node
 	var smallest *html.Node
 	tried := map[*html.Node]bool{}
 	for _, at := range spots {
-		if at.member != nil || at.element == nil || len(values) == 1 && p.isLabelled(at.element) {
+		if at.member != nil || at.element == nil || len(values) == 1 && g.isLabelled(at.element) {
 			continue
 		}
 		// A value may be mentioned elsewhere too, and then only a whole section has them all.
-		if entry, list := p.listAround(ctx, at.element, values, tried); list != nil && (best == nil || len(p.text(entry)) < len(p.text(smallest))) {
+		if entry, list := g.listAround(ctx, at.element, values, tried); list != nil && (best == nil || len(g.text(entry)) < len(g.text(smallest))) {
 			best, smallest = list, entry
 		}
 	}
 	if best != nil {
-		rows = p.selectorOf(best)
-		return rows, max(0, slices.IndexFunc(p.Rows(rows), func(row Scope) bool { return row.Node.Element() == smallest }))
+		rows = g.selectorOf(best)
+		return rows, max(0, slices.IndexFunc(g.Rows(rows), func(row Scope) bool { return row.Node.Element() == smallest }))
 	}
 	for _, at := range spots {
 		for inside := at.member; inside != nil && inside.parent != nil; inside = inside.parent {
 			if at.member = inside; inside.value.IsObject() && inside.parent.value.IsArray() {
-				rows = new(slices.MinFunc(namer{Scope: p.Whole()}.sources(at.spot, true, false), byCost).Selector)
-				found := p.Rows(rows)
+				rows = new(slices.MinFunc(namer{Scope: g.Whole()}.sources(at.spot, true, false), byCost).Selector)
+				found := g.Rows(rows)
 				if own = slices.IndexFunc(found, func(row Scope) bool { return row.holdsAll(ctx, values) }); own >= 0 && len(found) > 1 {
 					return rows, own
 				}
@@ -66,11 +66,11 @@ func (s Scope) holdsAll(ctx context.Context, values []Sought) bool {
 }
 
 // anchors returns the spots from which to look for an entry. Side matter, such as a table of contents, counts only if a value stands nowhere else.
-func (p *Page) anchors(ctx context.Context, values []Sought) []standing {
+func (g Guesser) anchors(ctx context.Context, values []Sought) []standing {
 	var all, main []standing
 	isAside := false
 	for _, value := range values {
-		spots := p.Whole().spotsOf(ctx, value)
+		spots := g.Whole().spotsOf(ctx, value)
 		// A text that differs in case is rather a mention.
 		if differs := func(at standing) bool { return !strings.Contains(at.Text, value.Want.Text()) }; value.Kind == items.String &&
 			slices.ContainsFunc(spots, func(at standing) bool { return at.doubt == 0 && at.isShown() && !differs(at) }) {
@@ -107,20 +107,20 @@ func remoteness(at spot) int {
 }
 
 // isLabelled reports whether an element is one of a thing's properties. What stands before a cell under a header is no label, but another value.
-func (p *Page) isLabelled(element *html.Node) bool {
+func (g Guesser) isLabelled(element *html.Node) bool {
 	const mostProperties = 40
 	for above := element; above.Parent != nil; above = above.Parent {
 		cells, siblings := len(childrenOf(above)), len(childrenOf(above.Parent))
-		isInColumn := above.DataAtom == atom.Tr && cells > 1 && (p.headersOf(above.Parent) != "" || cells%2 == 1 || siblings > mostProperties)
+		isInColumn := above.DataAtom == atom.Tr && cells > 1 && (g.headersOf(above.Parent) != "" || cells%2 == 1 || siblings > mostProperties)
 		if isInColumn || above.DataAtom == atom.Dt || above.DataAtom == atom.Dd && siblings > 2*mostProperties {
 			return false
 		}
 	}
-	return element.DataAtom != atom.A && len(namer{Scope: p.Whole()}.labels(element)) > 0
+	return element.DataAtom != atom.A && len(namer{Scope: g.Whole()}.labels(element)) > 0
 }
 
 // listAround returns the innermost entry around an element that holds all the values, and its list.
-func (p *Page) listAround(ctx context.Context, element *html.Node, values []Sought, tried map[*html.Node]bool) (entry *html.Node, list []*html.Node) {
+func (g Guesser) listAround(ctx context.Context, element *html.Node, values []Sought, tried map[*html.Node]bool) (entry *html.Node, list []*html.Node) {
 	for above := element; above.Parent != nil && !tried[above] && ctx.Err() == nil; above = above.Parent {
 		entry, tried[above] = above, above != element
 		if entry.DataAtom == atom.Dd && len(values) == 1 {
@@ -128,11 +128,11 @@ func (p *Page) listAround(ctx context.Context, element *html.Node, values []Soug
 				entry = elementBefore(entry)
 			}
 		}
-		if !mayHold(entry, element, len(values)) || !p.scopeOf(entry).holdsAll(ctx, values) {
+		if !mayHold(entry, element, len(values)) || !g.scopeOf(entry).holdsAll(ctx, values) {
 			continue
 		}
-		m := p.modelOf(ctx, entry, values)
-		list = p.listOf(m)
+		m := g.modelOf(ctx, entry, values)
+		list = g.listOf(m)
 		siblings, alike := 0, 0
 		for _, other := range list {
 			if other != entry && other.Parent == entry.Parent {
@@ -177,11 +177,11 @@ func beginsEntry(element *html.Node) bool {
 }
 
 // modelOf notes the innermost element of an entry that shows each value.
-func (p *Page) modelOf(ctx context.Context, entry *html.Node, values []Sought) model {
+func (g Guesser) modelOf(ctx context.Context, entry *html.Node, values []Sought) model {
 	m := model{element: entry}
 	for _, value := range values {
 		var part *html.Node
-		for _, at := range p.scopeOf(entry).spotsOf(ctx, value) {
+		for _, at := range g.scopeOf(entry).spotsOf(ctx, value) {
 			if at.element != nil && (part == nil || contains(part, at.element)) {
 				part = at.element
 			}
@@ -197,16 +197,16 @@ func (p *Page) modelOf(ctx context.Context, entry *html.Node, values []Sought) m
 }
 
 // selectorOf returns the most lasting selector for just these rows or, if there is none, the one that finds the fewest others too.
-func (p *Page) selectorOf(rows []*html.Node) *extract.Selector {
+func (g Guesser) selectorOf(rows []*html.Node) *extract.Selector {
 	const filterCost, mostNarrowed = plainTagCost, 30
-	n := namer{Scope: p.Whole()}
+	n := namer{Scope: g.Whole()}
 	isRow := map[*html.Node]bool{}
 	for _, row := range rows {
 		isRow[row] = true
 	}
 	// others returns what a selector finds beside the rows, and whether it finds all of those.
 	others := func(css string) (found []*html.Node, hasAll bool) {
-		matches := p.Rows(&extract.Selector{CSS: css})
+		matches := g.Rows(&extract.Selector{CSS: css})
 		for _, match := range matches {
 			if !isRow[match.Node.Element()] {
 				found = append(found, match.Node.Element())

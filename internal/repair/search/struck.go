@@ -115,8 +115,9 @@ func (p *Page) headerOf(cell *html.Node) string {
 
 // IsOnSale reports whether a field is a plain price, and a row has a crossed-out one.
 func (f Field) IsOnSale(row Scope) bool {
-	t := newFinder(context.Background(), f)
-	return !t.wantsFormer && t.hints.meets(priceWords) && !t.hints.meets(saleWords) && slices.ContainsFunc(slices.Collect(elementsIn(row.Node.Element())), t.isStruck)
+	finder := newFinder(context.Background(), f)
+	isPlainPrice := !finder.wantsFormer && finder.hints.meets(priceWords) && !finder.hints.meets(saleWords)
+	return isPlainPrice && slices.ContainsFunc(slices.Collect(elementsIn(row.Node.Element())), finder.isStruck)
 }
 
 // priceIn reads a price that may have words beside it.

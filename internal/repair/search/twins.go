@@ -170,11 +170,11 @@ func (m model) vouchesForGroup(entry *html.Node) bool {
 }
 
 // headersOf returns the text of the header of the table that a tbody is part of.
-func (p *Page) headersOf(body *html.Node) string {
+func (g Guesser) headersOf(body *html.Node) string {
 	for row := range elementsIn(body.Parent) {
 		if row.DataAtom == atom.Tr {
 			if cells := childrenOf(row); len(cells) > 1 && cells[len(cells)-1].DataAtom == atom.Th {
-				return p.text(row)
+				return g.text(row)
 			}
 			break
 		}
@@ -183,22 +183,22 @@ func (p *Page) headersOf(body *html.Node) string {
 }
 
 // continues reports whether a list goes on in another container, as where it is split by letter or by section.
-func (p *Page) continues(own, other *html.Node) bool {
-	if own.Data != other.Data || p.isAside(own, nil) != p.isAside(other, nil) || own.DataAtom == atom.Tbody && p.headersOf(own) != p.headersOf(other) {
+func (g Guesser) continues(own, other *html.Node) bool {
+	if own.Data != other.Data || g.isAside(own, nil) != g.isAside(other, nil) || own.DataAtom == atom.Tbody && g.headersOf(own) != g.headersOf(other) {
 		return false
 	}
-	return slices.Equal(lineage(own), lineage(other)) || route(own) == route(other) && !p.isAside(other, nil) && areTwins(own, other)
+	return slices.Equal(lineage(own), lineage(other)) || route(own) == route(other) && !g.isAside(other, nil) && areTwins(own, other)
 }
 
 // listOf returns the entries of the list that the model is an entry of.
-func (p *Page) listOf(m model) (list []*html.Node) {
+func (g Guesser) listOf(m model) (list []*html.Node) {
 	groups := map[*html.Node][]*html.Node{}
-	for other := range elementsIn(p.Root().Element()) {
+	for other := range elementsIn(g.Root().Element()) {
 		if other.Data != m.element.Data {
 			continue
 		}
 		group, isKnown := groups[other.Parent]
-		if isOwn := other.Parent == m.element.Parent; !isKnown && (isOwn || p.continues(m.element.Parent, other.Parent)) {
+		if isOwn := other.Parent == m.element.Parent; !isKnown && (isOwn || g.continues(m.element.Parent, other.Parent)) {
 			group = slices.DeleteFunc(childrenOf(other.Parent), func(child *html.Node) bool { return child != m.element && !m.isEntry(child) })
 			if !slices.ContainsFunc(group, m.vouchesForGroup) {
 				group = nil

@@ -120,7 +120,7 @@ func (s *Server) getResults(c call) (any, *problem) {
 // load reads each JSON number as a float, which is what BigQuery warns of, and a missing list as an empty one.
 func (s *Server) load(j *job, media []byte) *problem {
 	load := j.Configuration.Load
-	table, failed := s.find(load.DestinationTable)
+	table, failed := s.catalog.find(load.DestinationTable)
 	if failed = cmp.Or(failed, s.need("bigquery.tables.updateData")); failed != nil {
 		return failed
 	}

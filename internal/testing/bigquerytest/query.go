@@ -140,10 +140,10 @@ func (s *Server) runStatement(in *session, j *job) *problem {
 	case statement == "COMMIT TRANSACTION":
 		in.inTransaction, in.mutated = false, nil
 	case verb == "DROP":
-		s.forget(table)
+		s.catalog.forget(table)
 	case verb == "CREATE":
 		for _, column := range textWidth.FindAllStringSubmatch(q.Query, -1) {
-			s.metadataOf(table).widths = map[string]string{column[1]: column[2]}
+			s.catalog.metadataOf(table).widths = map[string]string{column[1]: column[2]}
 		}
 	}
 	s.log = append(s.log, logged)
@@ -154,12 +154,12 @@ func (s *Server) runStatement(in *session, j *job) *problem {
 func (s *Server) allow(in *session, verb string, table name, statement string) *problem {
 	switch verb {
 	case "CREATE", "ALTER", "DROP":
-		if strings.HasPrefix(strings.ToUpper(statement), "CREATE TEMP") || verb == "DROP" && s.describe(table) == nil {
+		if strings.HasPrefix(strings.ToUpper(statement), "CREATE TEMP") || verb == "DROP" && s.catalog.describe(table) == nil {
 			return nil
 		} else if in.inTransaction {
 			return refuse("invalidQuery", "DDL statements on permanent entities are not supported in a transaction.")
 		}
-		return s.change(table)
+		return s.catalog.change(table)
 	case "UPDATE", "DELETE", "MERGE", "TRUNCATE":
 		if (verb == "UPDATE" || verb == "DELETE") && !strings.Contains(strings.ToUpper(statement), " WHERE ") {
 			return refuse("invalidQuery", "%s must have a WHERE clause", verb)

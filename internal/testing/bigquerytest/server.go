@@ -40,10 +40,8 @@ type Server struct {
 	intercept Interceptor
 	failJob   func(sql string) (reason string)
 	denied    string
-	ahead     time.Duration
-	requests  int // for rate limits, each takes a second
 	datasets  []string
-	tables    map[name]*metadata
+	catalog   catalog
 	jobs      map[string]*job
 	sessions  map[string]*session
 	log       []Statement
@@ -57,7 +55,7 @@ func New(t testing.TB, datasets ...string) *Server {
 	t.Helper()
 	db, err := duck.Open("")
 	testenv.Must(t, err)
-	s := &Server{t: t, db: db, datasets: datasets, tables: map[name]*metadata{}, jobs: map[string]*job{}, sessions: map[string]*session{}}
+	s := &Server{t: t, db: db, datasets: datasets, catalog: catalog{t: t, db: db, tables: map[name]*metadata{}}, jobs: map[string]*job{}, sessions: map[string]*session{}}
 	setup := "SET threads = 1; ATTACH ':memory:' AS " + sqltext.Ident(Project) + ";"
 	for _, dataset := range datasets {
 		setup += "CREATE SCHEMA " + sqltext.Ident(Project) + "." + dataset + ";"
@@ -103,9 +101,13 @@ func (s *Server) FailJobs(f func(sql string) (reason string)) { s.locked(func() 
 func (s *Server) Deny(permission string) { s.locked(func() { s.denied = permission }) }
 
 // Advance moves the stand-in's clock on.
-func (s *Server) Advance(by time.Duration) { s.locked(func() { s.ahead += by }) }
+func (s *Server) Advance(by time.Duration) { s.locked(func() { s.catalog.ahead += by }) }
 
-func (s *Server) now() time.Time { return time.Now().Add(s.ahead) }
+// Tables returns a dataset's tables, by name.
+func (s *Server) Tables(dataset string) (tables []Table) {
+	s.locked(func() { tables = s.catalog.describe(name{Dataset: dataset}) })
+	return tables
+}
 
 // problem is an ErrorProto, with the status of a request that it ends.
 type problem struct {
@@ -145,10 +147,10 @@ func (s *Server) routes() http.Handler {
 		serve      func(call) (any, *problem)
 	}{
 		"GET" + api + "/datasets/{dataset}":  {"bigquery.datasets.get", func(call) (any, *problem) { return object{"location": location}, nil }},
-		"POST" + api + tables:                {"bigquery.tables.create", s.insertTable},
-		"GET" + api + tables + "/{table}":    {"bigquery.tables.get", s.getTable},
-		"PATCH" + api + tables + "/{table}":  {"bigquery.tables.update", s.patchTable},
-		"DELETE" + api + tables + "/{table}": {"bigquery.tables.delete", s.deleteTable},
+		"POST" + api + tables:                {"bigquery.tables.create", s.catalog.insertTable},
+		"GET" + api + tables + "/{table}":    {"bigquery.tables.get", s.catalog.getTable},
+		"PATCH" + api + tables + "/{table}":  {"bigquery.tables.update", s.catalog.patchTable},
+		"DELETE" + api + tables + "/{table}": {"bigquery.tables.delete", s.catalog.deleteTable},
 		"POST" + api + "/jobs":               {"bigquery.jobs.create", s.insertJob},
 		"POST /upload" + api[1:] + "/jobs":   {"bigquery.jobs.create", s.insertJob},
 		"GET" + api + "/jobs/{job}":          {"bigquery.jobs.get", s.getJob},
@@ -159,7 +161,7 @@ func (s *Server) routes() http.Handler {
 			c, failed := read(r)
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
-			s.requests++
+			s.catalog.requests++
 			if dataset := r.PathValue("dataset"); r.PathValue("project") != Project || dataset != "" && !slices.Contains(s.datasets, dataset) {
 				failed = refuse("notFound", "Not found: Dataset %s:%s", r.PathValue("project"), dataset)
 			}
@@ -167,7 +169,7 @@ func (s *Server) routes() http.Handler {
 			if failed = cmp.Or(failed, s.need(route.permission)); failed == nil {
 				reply, failed = route.serve(c)
 			}
-			w.Header().Set("Date", s.now().UTC().Format(http.TimeFormat))
+			w.Header().Set("Date", s.catalog.now().UTC().Format(http.TimeFormat))
 			if failed != nil {
 				w.WriteHeader(failed.status)
 				reply = object{"error": object{"code": failed.status, "message": failed.Message, "errors": []*problem{failed}}}

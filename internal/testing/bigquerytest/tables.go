@@ -2,10 +2,13 @@ package bigquerytest
 
 import (
 	"cmp"
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
+	"time"
 
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
@@ -72,30 +75,41 @@ func fieldOf(name, duckType string) Field {
 	return f
 }
 
-func (s *Server) metadataOf(n name) *metadata {
-	if s.tables[n] == nil {
-		s.tables[n] = &metadata{}
+// catalog holds the tables, and the clock by which they change.
+type catalog struct {
+	t        testing.TB
+	db       *sql.DB
+	tables   map[name]*metadata
+	ahead    time.Duration
+	requests int // for rate limits, each takes a second
+}
+
+func (c *catalog) now() time.Time { return time.Now().Add(c.ahead) }
+
+func (c *catalog) metadataOf(n name) *metadata {
+	if c.tables[n] == nil {
+		c.tables[n] = &metadata{}
 	}
-	return s.tables[n]
+	return c.tables[n]
 }
 
 // describe returns the tables of a dataset, or one of them.
-func (s *Server) describe(n name) (tables []Table) {
+func (c *catalog) describe(n name) (tables []Table) {
 	//nolint:rowserrcheck // ScanRows does
-	rows, err := s.db.Query(`SELECT table_name, CASE WHEN table_oid IN (SELECT table_oid FROM duckdb_tables()) THEN 'TABLE' ELSE 'VIEW' END,
+	rows, err := c.db.Query(`SELECT table_name, CASE WHEN table_oid IN (SELECT table_oid FROM duckdb_tables()) THEN 'TABLE' ELSE 'VIEW' END,
 		column_name, data_type, is_nullable, COALESCE(column_default, '') FROM duckdb_columns()
 		WHERE database_name = $1 AND schema_name = $2 AND $3 IN (table_name, '') ORDER BY table_name, column_index`, Project, n.Dataset, n.Table)
-	testenv.Must(s.t, err)
+	testenv.Must(c.t, err)
 	var kind, column, duckType, fallback string
 	var nullable bool
-	testenv.Must(s.t, quality.ScanRows(rows, []any{&n.Table, &kind, &column, &duckType, &nullable, &fallback}, func() {
+	testenv.Must(c.t, quality.ScanRows(rows, []any{&n.Table, &kind, &column, &duckType, &nullable, &fallback}, func() {
 		if len(tables) == 0 || tables[len(tables)-1].Reference != n {
-			t := s.metadataOf(n).Table
+			t := c.metadataOf(n).Table
 			t.Reference, t.Type, t.Schema.Fields = n, kind, nil
 			tables = append(tables, t)
 		}
 		f, t := fieldOf(column, duckType), &tables[len(tables)-1]
-		if f.Default, f.MaxLength = fallback, s.tables[n].widths[column]; !nullable {
+		if f.Default, f.MaxLength = fallback, c.tables[n].widths[column]; !nullable {
 			f.Mode = "REQUIRED"
 		}
 		t.Schema.Fields = append(t.Schema.Fields, f)
@@ -103,28 +117,22 @@ func (s *Server) describe(n name) (tables []Table) {
 	return tables
 }
 
-// Tables returns a dataset's tables, by name.
-func (s *Server) Tables(dataset string) (tables []Table) {
-	s.locked(func() { tables = s.describe(name{Dataset: dataset}) })
-	return tables
-}
-
 // change counts a change to a table's metadata against the limit.
-func (s *Server) change(n name) *problem {
-	m := s.metadataOf(n)
-	if m.changes = slices.DeleteFunc(m.changes, func(at int) bool { return at <= s.requests-10 }); len(m.changes) >= 5 {
+func (c *catalog) change(n name) *problem {
+	m := c.metadataOf(n)
+	if m.changes = slices.DeleteFunc(m.changes, func(at int) bool { return at <= c.requests-10 }); len(m.changes) >= 5 {
 		return refuse("rateLimitExceeded", "Exceeded rate limits: too many table update operations for this table.")
 	}
-	m.changes, m.Modified, m.ETag = append(m.changes, s.requests), s.now().UnixMilli(), fmt.Sprint("etag", s.requests)
+	m.changes, m.Modified, m.ETag = append(m.changes, c.requests), c.now().UnixMilli(), fmt.Sprint("etag", c.requests)
 	return nil
 }
 
-func (s *Server) forget(n name) { s.tables[n] = &metadata{changes: s.metadataOf(n).changes} }
+func (c *catalog) forget(n name) { c.tables[n] = &metadata{changes: c.metadataOf(n).changes} }
 
-func (s *Server) getTable(c call) (any, *problem) { return s.find(nameIn(c)) }
+func (c *catalog) getTable(request call) (any, *problem) { return c.find(nameIn(request)) }
 
-func (s *Server) find(n name) (*Table, *problem) {
-	found := s.describe(n)
+func (c *catalog) find(n name) (*Table, *problem) {
+	found := c.describe(n)
 	if found == nil {
 		return nil, refuse("notFound", "Not found: Table %s:%s.%s", Project, n.Dataset, n.Table)
 	}
@@ -138,55 +146,55 @@ func (s *Server) find(n name) (*Table, *problem) {
 // noColumn is that of a table without a schema, which DuckDB cannot have.
 const noColumn = "_none"
 
-func (s *Server) insertTable(c call) (any, *problem) {
+func (c *catalog) insertTable(request call) (any, *problem) {
 	var t Table
-	if err := json.Unmarshal(c.body, &t); err != nil || t.Reference.Dataset != c.PathValue("dataset") {
+	if err := json.Unmarshal(request.body, &t); err != nil || t.Reference.Dataset != request.PathValue("dataset") {
 		return nil, refuse("invalid", "Invalid table: %v", err)
 	}
-	if s.describe(t.Reference) != nil {
+	if c.describe(t.Reference) != nil {
 		return nil, refuse("duplicate", "Already Exists: Table %s", t.Reference.Table)
 	}
 	if p := t.Partitioning; p.Field != "" && !slices.Contains(t.Schema.Fields, Field{Name: p.Field, Type: "DATE", Mode: "NULLABLE"}) {
 		return nil, refuse("invalid", "The field specified for partitioning cannot be found in the schema.")
 	}
-	if failed := s.change(t.Reference); failed != nil {
+	if failed := c.change(t.Reference); failed != nil {
 		return nil, failed
 	}
 	columns := sqltext.Join(t.Schema.Fields, ", ", func(f Field) string {
 		return sqltext.Ident(f.Name) + " " + duckTypes[f.Type] + map[string]string{"REPEATED": "[]"}[f.Mode]
 	})
-	if _, err := s.db.Exec("CREATE TABLE " + t.Reference.quoted() + " (" + cmp.Or(columns, noColumn+" INT") + ")"); err != nil {
+	if _, err := c.db.Exec("CREATE TABLE " + t.Reference.quoted() + " (" + cmp.Or(columns, noColumn+" INT") + ")"); err != nil {
 		return nil, refuse("invalid", "%v", err)
 	}
-	m := s.tables[t.Reference]
+	m := c.tables[t.Reference]
 	m.Description, m.Expires, m.Partitioning = t.Description, t.Expires, t.Partitioning
-	return s.find(t.Reference)
+	return c.find(t.Reference)
 }
 
-func (s *Server) patchTable(c call) (any, *problem) {
-	t, failed := s.find(nameIn(c))
+func (c *catalog) patchTable(request call) (any, *problem) {
+	t, failed := c.find(nameIn(request))
 	if failed != nil {
 		return nil, failed
 	}
-	if etag := c.Header.Get("If-Match"); etag != "" && etag != t.ETag {
+	if etag := request.Header.Get("If-Match"); etag != "" && etag != t.ETag {
 		return nil, refuse("conditionNotMet", "Precondition check failed.")
 	}
-	if failed := s.change(t.Reference); failed != nil {
+	if failed := c.change(t.Reference); failed != nil {
 		return nil, failed
 	}
-	if err := json.Unmarshal(c.body, &s.tables[t.Reference].Table); err != nil {
+	if err := json.Unmarshal(request.body, &c.tables[t.Reference].Table); err != nil {
 		return nil, refuse("invalid", "%v", err)
 	}
-	return s.find(t.Reference)
+	return c.find(t.Reference)
 }
 
-func (s *Server) deleteTable(c call) (any, *problem) {
-	t, failed := s.find(nameIn(c))
+func (c *catalog) deleteTable(request call) (any, *problem) {
+	t, failed := c.find(nameIn(request))
 	if failed != nil {
 		return nil, failed
 	}
-	s.forget(t.Reference)
-	if _, err := s.db.Exec("DROP " + t.Type + " " + t.Reference.quoted()); err != nil {
+	c.forget(t.Reference)
+	if _, err := c.db.Exec("DROP " + t.Type + " " + t.Reference.quoted()); err != nil {
 		return nil, refuse("invalid", "%v", err)
 	}
 	return nil, nil

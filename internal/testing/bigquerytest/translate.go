@@ -65,7 +65,7 @@ func (s *Server) withTables(q *query) Statement {
 	if testenv.Soaking() {
 		tokens, _ := sqltext.GoogleSQL.Tokens(strings.ReplaceAll(q.Query, "`", " "))
 		for _, dataset := range s.datasets {
-			for _, t := range s.describe(name{Dataset: dataset}) {
+			for _, t := range s.catalog.describe(name{Dataset: dataset}) {
 				if slices.Contains(tokens, t.Reference.Table) {
 					whole := sqltext.Join([]string{Project, dataset, t.Reference.Table}, ".", sqltext.GoogleSQL.Ident)
 					statement.Tables[whole] = "CREATE TABLE " + whole + " (" + sqltext.Join(t.Schema.Fields, ", ", Field.definition) + ")"
