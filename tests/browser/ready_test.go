@@ -70,6 +70,7 @@ func TestAPageWhoseDataFailsIsLost(t *testing.T) {
 		"complaint":    `get('/paged?page=1').then(show).then(() => get('/paged?page=2')).then(names => show(names ?? []))`,
 		"gone-half":    `show(['a']); state.textContent = 'Loading…'; get('/status/404').then(show)`,
 		"gone-quietly": `show(['a']); get('/status/404').then(show, () => {})`,
+		"advert":       `show(['a']); document.write('<script src="/status/503?ad.js"><\/script>')`,
 		"no-bundle":    `document.write('<script src="/status/502"><\/script>')`,
 	})
 	s.serve("/cut", "application/json", `{"names": ["b", `)
@@ -78,7 +79,7 @@ func TestAPageWhoseDataFailsIsLost(t *testing.T) {
 	s.HandleFunc("/paged", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, map[string]string{"1": `{"names": ["a"]}`, "2": `{"error": "rate limit exceeded"}`}[r.FormValue("page")])
 	})
-	crawl(t, s.spider(t, crawler.Render{})).gives("").loses(map[string]float64{"render_request": float64(len(s.pages))})
+	crawl(t, s.spider(t, crawler.Render{})).gives("").loses(map[string]float64{"render_request": float64(len(s.pages))}).notes("add it to render.ignore")
 	if s.count("/secret/") > 0 {
 		t.Error("a request that robots.txt disallows was sent")
 	}

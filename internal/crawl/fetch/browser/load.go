@@ -109,28 +109,30 @@ func (l *load) render() (*fetch.Response, error) {
 		return nil, l.tabFailed(err)
 	}
 	v, err := l.await(order{})
-	for _, step := range []func(view) (view, error){l.extend, l.checkEnd, l.scrollOnce, l.hideTokens} {
+	for _, step := range []func(view) (view, error){l.extend, l.checkEnd, l.scrollOnce} {
 		if err == nil && v.response.Status == http.StatusOK {
 			v, err = step(v)
 		}
 	}
-	return v.response, err
+	if err != nil {
+		return nil, err
+	}
+	return l.hideTokens(v.response), nil
 }
 
 // hideTokens gives pseudonyms to the tokens in a page, but for those that a selector takes. So whatever keeps the page has none, and reads the same.
-func (l *load) hideTokens(v view) (view, error) {
-	tokens := secret.TokensIn(v.response.Body, l.cookiePairs())
+func (l *load) hideTokens(page *fetch.Response) *fetch.Response {
+	tokens := secret.TokensIn(page.Body, l.cookiePairs())
 	if len(tokens) == 0 || l.how.Extract == nil {
-		return v, nil
+		return page
 	}
-	texts := l.how.Extract(v.response)
+	texts := l.how.Extract(page)
 	for _, issued := range tokens {
-		hidden := l.response(issued.Hide(v.response.Body))
-		if !bytes.Equal(hidden.Body, v.response.Body) && slices.Equal(l.how.Extract(hidden), texts) {
-			v.response = hidden
+		if body := issued.Hide(page.Body); !bytes.Equal(body, page.Body) && slices.Equal(l.how.Extract(l.response(body)), texts) {
+			page.Body = body
 		}
 	}
-	return v, nil
+	return page
 }
 
 func (l *load) tabFailed(err error) error {
