@@ -170,7 +170,7 @@ func (s shop) crawl(t *testing.T, spider crawler.Spider) (n night) {
 		seen[request.ID], n.pages = true, append(n.pages, repair.Kept{Request: request, URL: request.URL, Status: snapshot.Status, Read: func() (page.Snapshot, error) { return snapshot, nil }})
 		if found, err := n.reader.Read(request, request.URL, snapshot, models); err == nil {
 			testenv.Must(t, n.reader.CountVisit(t.Context(), page.Visit{Request: request, Last: fetch.Request{URL: request.URL}, Found: found}, models, nil, result))
-			queue, n.items = append(queue, result.Links...), append(n.items, result.Items...)
+			queue, n.items = slices.AppendSeq(queue, result.Links.All), append(n.items, result.Items...)
 		}
 	}
 	return n

@@ -23,7 +23,7 @@ const (
 	maxUnwritten = 3 * batchWeight
 	pageWeight   = 2 << 10
 	linkWeight   = 256
-	linksAtOnce  = 20_000
+	linksAtOnce  = 10_000
 	// seenLimit bounds the cache that spares the journal most repeated links.
 	seenLimit = 100_000
 )
@@ -58,6 +58,7 @@ func newCommitter(ctx context.Context, crawler *Crawler, state State, stop func(
 	c := &committer{
 		crawler: crawler, state: state, stop: stop, ctx: context.WithoutCancel(ctx), unwritten: semaphore.NewWeighted(maxUnwritten),
 		results: make(chan *finished, batchPages), linked: make(chan []*finished, batchPages), seen: map[journal.ID]struct{}{},
+		streak: streak{tried: map[string]bool{}},
 	}
 	c.steps.Go(func() {
 		defer close(c.linked)
@@ -81,7 +82,7 @@ func newCommitter(ctx context.Context, crawler *Crawler, state State, stop func(
 
 // take waits for room, and queues a result.
 func (c *committer) take(r *finished) error {
-	r.reserved = min(batchWeight, r.Weight+pageWeight+linkWeight*int64(len(r.Links)))
+	r.reserved = min(batchWeight, r.Weight+pageWeight+linkWeight*int64(r.Links.Len()))
 	if err := c.unwritten.Acquire(c.ctx, r.reserved); err != nil {
 		return err
 	}
@@ -161,38 +162,44 @@ func (c *committer) writeLinks(batch []*finished) ([]*finished, error) {
 	if err != nil {
 		return batch, err
 	}
-	var links, added []journal.Request
+	var fresh []journal.Request
 	for _, r := range batch {
-		if fresh := slices.DeleteFunc(r.Links, func(link journal.Request) bool { return !c.isNew(link.ID) }); links == nil {
-			links = fresh
-		} else {
-			links = append(links, fresh...)
+		for link := range r.Links.All {
+			if c.isNew(link.ID) {
+				fresh = append(fresh, link)
+			}
+			if len(fresh) == linksAtOnce {
+				if err := c.enqueue(fresh, batch[0].Depth); err != nil {
+					return batch, err
+				}
+				fresh = fresh[:0]
+			}
 		}
-		r.Links = nil
+		r.Links = page.Onward{}
 	}
-	// One page may have very many, so they are encoded a part at a time, and the new ones stay in the same memory.
-	added = links[:0]
-	for part := range slices.Chunk(links, linksAtOnce) {
-		if part, err = c.state.Journal.AddRequests(c.ctx, part); err != nil {
-			break
-		}
-		added = append(added, part...)
-	}
-	if err == nil && c.crawler.Reader.MaxDepth == nil && c.crawler.MaxPages == 0 && c.streak.add(batch, added) {
+	err = c.enqueue(fresh, batch[0].Depth)
+	if err == nil && c.crawler.Reader.MaxDepth == nil && c.crawler.MaxPages == 0 && c.streak.addPages(batch) {
 		err = c.stopIfEndless()
 	}
-	if err != nil || len(added) == 0 {
-		return batch, err
+	return batch, err
+}
+
+// enqueue writes the links of pages at some depth, and pushes those that were new.
+func (c *committer) enqueue(links []journal.Request, depth int) error {
+	if len(links) == 0 {
+		return nil
 	}
+	added, err := c.state.Journal.AddRequests(c.ctx, links)
+	if err != nil || len(added) == 0 {
+		return err
+	}
+	c.streak.addLinks(added)
 	// For max_depth to be exact, a page must be reached by its shortest path,
 	// so deeper links wait in the journal for the next round.
-	ready := added[:0]
-	for _, link := range added {
-		if c.crawler.Reader.MaxDepth == nil || link.Depth <= batch[0].Depth {
-			ready = append(ready, link)
-		}
+	if c.crawler.Reader.MaxDepth != nil {
+		added = slices.DeleteFunc(added, func(link journal.Request) bool { return link.Depth > depth })
 	}
-	return batch, c.state.Frontier.Push(c.ctx, ready)
+	return c.state.Frontier.Push(c.ctx, added)
 }
 
 func (c *committer) stopIfEndless() error {
@@ -229,7 +236,7 @@ func (c *committer) claimTargets(batch []*finished) ([]*finished, error) {
 			first := journal.Record{ID: r.Unclaimed.ID, URL: r.Unclaimed.URL, Page: r.Page, Stats: map[string]int64{stat.RedirectTargets: 1}}
 			batch = append(batch, &finished{Result: &page.Result{Batch: rows.Batch{Record: first}}})
 		default:
-			r.Record, r.Items, r.Links = *r.Unclaimed, nil, nil
+			r.Record, r.Items, r.Links = *r.Unclaimed, nil, page.Onward{}
 		}
 	}
 	return batch, nil

@@ -30,11 +30,9 @@ type streak struct {
 	recent                []string        // some URLs that were queued since the last look
 }
 
-// add takes a batch of pages and the new requests that they led to, and reports whether it is time for a look.
-func (s *streak) add(batch []*finished, added []journal.Request) bool {
-	if s.tried == nil {
-		s.tried = map[string]bool{}
-	}
+// addLinks takes new requests.
+func (s *streak) addLinks(added []journal.Request) {
+	s.queued += int64(len(added))
 	for _, request := range added {
 		s.lastLink = max(s.lastLink, request.Depth+request.Position)
 		if _, known := s.tried[request.Page]; !known {
@@ -44,19 +42,21 @@ func (s *streak) add(batch []*finished, added []journal.Request) bool {
 			s.recent = append(s.recent, request.URL)
 		}
 	}
+}
+
+// addPages takes the pages that led to those, and reports whether it is time for a look.
+func (s *streak) addPages(batch []*finished) bool {
 	for _, r := range batch {
-		if !s.tried[r.Page] {
-			s.tried[r.Page] = true
-		}
+		s.tried[r.Page] = true
 	}
-	s.pages, s.queued = s.pages+int64(len(batch)), s.queued+int64(len(added))
+	s.pages += int64(len(batch))
 	return s.pages >= s.looked+streakStep
 }
 
 // judge takes the number of stored items and of rows that where has left out, and returns a Halt if the crawl would never end.
 func (s *streak) judge(items, skipped int64) *journal.Halt {
 	if items != s.items || s.queued < s.pages-streakStep {
-		*s = streak{items: items, firstLink: s.lastLink, lastLink: s.lastLink}
+		*s = streak{items: items, firstLink: s.lastLink, lastLink: s.lastLink, tried: map[string]bool{}}
 		return nil
 	}
 	allowed := endlessPages + items

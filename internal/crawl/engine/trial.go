@@ -102,7 +102,7 @@ func (t Trial) Get(request journal.Request) (page.Snapshot, error) {
 		return page.Snapshot{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	for _, link := range found.Links {
-		if c.Reader.Refuses(link) == "" && request.Position < deepest {
+		if link := link.Request(); c.Reader.Refuses(link) == "" && request.Position < deepest {
 			link.Position = request.Position + 1
 			return t.Get(link)
 		}

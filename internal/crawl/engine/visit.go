@@ -243,9 +243,7 @@ func (v *visit) finish(got fetched, isEnd bool) error {
 			primers[len(primers)-1].RenderedAs = v.Page
 		}
 	}
-	for i := range r.Links {
-		r.Links[i].Primers = primers
-	}
+	r.Links.Primers = primers
 	return nil
 }
 

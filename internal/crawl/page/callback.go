@@ -84,6 +84,6 @@ func (reading *Reading) Follow(request journal.Request, carry map[string]string)
 		}
 		request.Carry[name] = items.Raw{{Text: reading.reader.Secrets.HideInData(items.CleanText(text))}}
 	}
-	reading.addLink(request.URL, request)
+	reading.addLink(request.URL, new(Shared(request)))
 	return nil
 }

@@ -17,7 +17,7 @@ func (kind *Kind) empties() emptyPages { return emptyPages{kind} }
 // isBarren reports whether a page gave no row, and no link but to its own kind where it should lead to another.
 func (e emptyPages) isBarren(found *Yield) bool {
 	leadsOn := e.kind.item == nil && e.kind.parse == nil && slices.ContainsFunc(e.kind.follows, func(link follow) bool { return link.page != e.kind.name })
-	return found.Entries == 0 || leadsOn && found.Skipped == 0 && !slices.ContainsFunc(found.Links, func(link journal.Request) bool { return link.Page != e.kind.name })
+	return found.Entries == 0 || leadsOn && found.Skipped == 0 && !slices.ContainsFunc(found.Links, func(link Link) bool { return link.Page != e.kind.name })
 }
 
 // isList reports whether pages of this kind list many things, so that one may have none.

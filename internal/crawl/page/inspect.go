@@ -111,7 +111,7 @@ func (in *inspection) unmatched(found *Yield) string {
 	}
 	for _, href := range outline.FurtherLinks(in.document.Tree(), in.address, in.request.Position) {
 		target, err := weburl.ResolveLink(in.document.Base(in.address), href)
-		followed := slices.ContainsFunc(found.Links, func(link journal.Request) bool { return link.URL == target })
+		followed := slices.ContainsFunc(found.Links, func(link Link) bool { return link.URL == target })
 		if err == nil && !followed && target != in.address && weburl.Host(target) == weburl.Host(in.address) && !strings.HasPrefix(href, "#") {
 			return fmt.Sprintf("next: %q matches nothing, though the page links to %s", selector, target)
 		}

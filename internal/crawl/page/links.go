@@ -69,21 +69,25 @@ func (reading *Reading) follow(link follow, in extract.Node, slots []items.Raw) 
 	}
 	before := len(reading.Links)
 	reading.Links = slices.Grow(reading.Links, len(hrefs))
+	var shared *Shared
 	for i, href := range hrefs {
 		if link.send.isForm {
 			request, href.Text = hideIn(submitted[i], reading.reader.Secrets), submitted[i].URL
 		}
-		request.Page, request.Carry, request.Completes, request.Depth = link.page, carry, link.completes, reading.request.Depth+1
-		reading.addLink(href.Text, request)
+		if shared == nil || link.send.isForm {
+			shared = new(Shared(request))
+			shared.Page, shared.Carry, shared.Completes, shared.Depth = link.page, carry, link.completes, reading.request.Depth+1
+		}
+		reading.addLink(href.Text, shared)
 	}
-	return link.completes && slices.ContainsFunc(reading.Links[before:], func(request journal.Request) bool { return reading.reader.Refuses(request) == "" })
+	return link.completes && slices.ContainsFunc(reading.Links[before:], func(link Link) bool { return reading.reader.Refuses(link.Request()) == "" })
 }
 
 // addLink adds request with href as its URL. A link within the page leads nowhere new.
 // A route, such as #!/shoes, stays on the URL until sortOutRoutes has seen all the page's links.
-func (reading *Reading) addLink(href string, request journal.Request) {
+func (reading *Reading) addLink(href string, request *Shared) {
 	href = strings.TrimSpace(href)
-	isState := reading.namesState(href, request)
+	isState := reading.namesState(href, request.Page)
 	if href == "" || href[0] == '#' && weburl.Route(href) == "" && !isState {
 		return
 	}
@@ -98,18 +102,17 @@ func (reading *Reading) addLink(href string, request journal.Request) {
 	if !isState {
 		address = weburl.WithoutFragment(address) + weburl.Route(address)
 	}
-	request.URL = reading.reader.Secrets.HideInRequest(weburl.NamingNoSecret(address))
-	reading.Links = append(reading.Links, request)
+	reading.Links = append(reading.Links, Link{reading.reader.Secrets.HideInRequest(weburl.NamingNoSecret(address)), request})
 }
 
 // namesState reports whether a link within the page, such as #page=2, has its scripts show something else. Any next link does.
-func (reading *Reading) namesState(href string, request journal.Request) bool {
+func (reading *Reading) namesState(href, kind string) bool {
 	if !strings.HasPrefix(href, "#") || strings.Trim(href, "#!/") == "" {
 		return false
-	} else if isNext := request.Page == ""; isNext {
+	} else if isNext := kind == ""; isNext {
 		return reading.kind.IsRendered()
 	}
-	return reading.reader.Kinds[request.Page].IsRendered() && strings.ContainsAny(href, "=/")
+	return reading.reader.Kinds[kind].IsRendered() && strings.ContainsAny(href, "=/")
 }
 
 // findNext reads the next page's URL or cursor, or fills its form.
@@ -133,9 +136,9 @@ func (reading *Reading) findNext(root extract.Node) (failure *fetch.Failure) {
 			"or make next pass over that link if the list ends here", found[0].Text)}
 	default:
 		links := len(reading.Links)
-		reading.addLink(found[0].Text, journal.Request{Headers: withHeader(reading.request.Headers, "Content-Type", "")})
+		reading.addLink(found[0].Text, &Shared{Headers: withHeader(reading.request.Headers, "Content-Type", "")})
 		if len(reading.Links) > links {
-			reading.Next, reading.Links = new(reading.Links[links]), reading.Links[:links]
+			reading.Next, reading.Links = new(reading.Links[links].Request()), reading.Links[:links]
 		}
 	}
 	return failure
@@ -147,7 +150,7 @@ func (reader *Reader) sortOutRoutes(from journal.Request, found *Yield) {
 	if next := found.Next; next != nil && !reader.Kinds[from.Page].IsRendered() && weburl.WithoutFragment(next.URL) != from.URL {
 		next.URL = weburl.WithoutFragment(next.URL)
 	}
-	if !slices.ContainsFunc(found.Links, func(link journal.Request) bool { return weburl.Route(link.URL) != "" }) {
+	if !slices.ContainsFunc(found.Links, func(link Link) bool { return weburl.Route(link.URL) != "" }) {
 		return
 	}
 	type target struct{ kind, address string }
@@ -160,7 +163,7 @@ func (reader *Reader) sortOutRoutes(from journal.Request, found *Yield) {
 		routes[to][weburl.Route(link.URL)] = true
 	}
 	// A selector that finds real pages of this kind takes this page's own tabs along by chance.
-	broad := slices.ContainsFunc(found.Links, func(link journal.Request) bool {
+	broad := slices.ContainsFunc(found.Links, func(link Link) bool {
 		return link.Page == from.Page && weburl.WithoutFragment(link.URL) != from.URL
 	})
 	for i, link := range found.Links {

@@ -61,10 +61,10 @@ type Snapshot struct {
 // Yield is what selectors and callbacks found on a page, before any of it is
 // judged. It has no secret in it, and revalidate keeps it as JSON.
 type Yield struct {
-	Rows    []rows.Found      `json:"rows,omitempty"`
-	Links   []journal.Request `json:"links,omitempty"`
-	Invalid int64             `json:"invalid,omitempty"` // links that are no web URL
-	Next    *journal.Request  `json:"next,omitempty"`    // from paginate.next
+	Rows    []rows.Found     `json:"rows,omitempty"`
+	Links   []Link           `json:"links,omitempty"`
+	Invalid int64            `json:"invalid,omitempty"` // links that are no web URL
+	Next    *journal.Request `json:"next,omitempty"`    // from paginate.next
 	// Entries counts the page's rows or, without an item, the links that matched.
 	Entries int    `json:"entries"`
 	Digest  uint64 `json:"digest,omitempty"` // of the entries, where the page is paginated

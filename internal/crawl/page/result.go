@@ -23,7 +23,7 @@ const LostAgain = "lost_again"
 // Result is a finished page on its way to the journal.
 type Result struct {
 	rows.Batch
-	Links []journal.Request
+	Links Onward
 	// Target is where redirects led, and Unclaimed is the Record in case another request has that page.
 	Target    *journal.Request
 	Unclaimed *journal.Record
@@ -122,7 +122,7 @@ func (reader *Reader) CountVisit(ctx context.Context, v Visit, models *Models, l
 	}
 	r.noteDoubt(found.Doubt)
 	if p.paginate != nil && request.Sitemap == 0 && r.Stats[stat.PaginateKnown] == 0 {
-		ends := !slices.ContainsFunc(r.Links, func(link journal.Request) bool { return link.Via == journal.ViaPagination })
+		ends := r.Links.next == nil
 		r.noteDoubt(reader.Secrets.Hide(p.paginate.doubt(request, found, v.Last.URL, ends)))
 	}
 	if v.Snapshot != nil && found.Poor && (len(r.Rejects) > 0 || found.Skipped > 0) && r.Outline == nil {
@@ -195,7 +195,7 @@ func (r *Result) isKnown(ctx context.Context, loaded journal.Memory) (bool, erro
 	for _, item := range r.Items {
 		ids[item.Type.Name] = append(ids[item.Type.Name], item.ID)
 	}
-	for _, link := range r.Links {
+	for link := range r.Links.All {
 		if len(r.Items) == 0 || link.Completes {
 			ids[""] = append(ids[""], link.ID.String())
 		}
@@ -243,20 +243,20 @@ func (reader *Reader) admitLinks(from journal.Request, found *Yield, r *Result) 
 	if found.Invalid > 0 {
 		r.Stats[stat.LinksInvalid] += found.Invalid
 	}
-	r.Links = make([]journal.Request, 0, len(found.Links)+1)
-	for _, link := range found.Links {
-		link.Parent, link.Depth = r.ID, from.Depth
-		if from.Sitemap == 0 {
-			link.Depth++
-		}
-		if refusal := reader.Refuses(link); refusal != "" {
-			r.Count(refusal)
-		} else {
-			r.Links = append(r.Links, reader.Identify(link))
-		}
+	depth := from.Depth
+	if from.Sitemap == 0 {
+		depth++
 	}
-	if len(r.Links) > 0 {
-		r.Stats[stat.LinksOffered] += int64(len(r.Links))
+	admitted := slices.DeleteFunc(slices.Clone(found.Links), func(link Link) bool {
+		refusal := reader.Refuses(journal.Request{URL: link.URL, Depth: depth})
+		if refusal != "" {
+			r.Count(refusal)
+		}
+		return refusal != ""
+	})
+	r.Links = Onward{reader: reader, parent: r.ID, depth: depth, links: admitted}
+	if len(admitted) > 0 {
+		r.Stats[stat.LinksOffered] += int64(len(admitted))
 	}
 }
 
@@ -277,5 +277,5 @@ func (reader *Reader) addNextPage(request journal.Request, found *Yield, r *Resu
 	}
 	next.Parent = r.ID
 	r.Count(stat.LinksOffered)
-	r.Links = append(r.Links, reader.Identify(*next))
+	r.Links.next = new(reader.Identify(*next))
 }

@@ -12,32 +12,39 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch/robots"
-	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 )
 
 // readSitemap reads a sitemap, a sitemap index, a list of URLs, or the Sitemap lines of a robots.txt.
 func (reading *Reading) readSitemap(body []byte) *fetch.Failure {
-	body = bytes.TrimLeft(body, "\ufeff \t\r\n")
-	var err error
-	switch {
+	from := reading.request
+	page := &Shared{Page: from.Page, Carry: from.Carry, Headers: from.Headers}
+	sitemap := &Shared{Page: from.Page, Carry: from.Carry, Headers: from.Headers, Sitemap: from.Sitemap}
+	add := func(address string, isSitemap bool) {
+		if address = strings.TrimSpace(address); isSitemap {
+			reading.addLink(address, sitemap)
+		} else if reading.reader.SitemapFilters[from.Sitemap-1].MatchString(address) {
+			reading.addLink(address, page)
+		}
+		reading.Entries++
+	}
+	switch body = bytes.TrimLeft(body, "\ufeff \t\r\n"); {
 	case strings.HasSuffix(reading.address, "/robots.txt"):
 		for _, address := range robots.Parse(body, "").Sitemaps {
-			reading.addListed(address, true)
+			add(address, true)
 		}
 	case bytes.HasPrefix(body, []byte("http")):
 		for line := range strings.Lines(string(body)) {
-			reading.addListed(line, false)
+			add(line, false)
 		}
 	default:
-		err = reading.readSitemapXML(body)
-	}
-	if err != nil {
-		return &fetch.Failure{Reason: "bad_sitemap", Err: err}
+		if err := readSitemapXML(body, add); err != nil {
+			return &fetch.Failure{Reason: "bad_sitemap", Err: err}
+		}
 	}
 	return nil
 }
 
-func (reading *Reading) readSitemapXML(body []byte) error {
+func readSitemapXML(body []byte, add func(address string, isSitemap bool)) error {
 	decoder := xml.NewDecoder(bytes.NewReader(body))
 	decoder.Strict, decoder.CharsetReader = false, charset.NewReaderLabel
 	for root := ""; ; {
@@ -62,18 +69,8 @@ func (reading *Reading) readSitemapXML(body []byte) error {
 				return fmt.Errorf("broken sitemap: %w", err)
 			}
 			for _, address := range entry.Locations {
-				reading.addListed(address, root == "sitemapindex")
+				add(address, root == "sitemapindex")
 			}
 		}
 	}
-}
-
-func (reading *Reading) addListed(address string, isSitemap bool) {
-	address = strings.TrimSpace(address)
-	if isSitemap {
-		reading.addLink(address, journal.Request{Page: reading.request.Page, Sitemap: reading.request.Sitemap, Carry: reading.request.Carry, Headers: reading.request.Headers})
-	} else if reading.reader.SitemapFilters[reading.request.Sitemap-1].MatchString(address) {
-		reading.addLink(address, journal.Request{Page: reading.request.Page, Carry: reading.request.Carry, Headers: reading.request.Headers})
-	}
-	reading.Entries++
 }

@@ -131,14 +131,14 @@ func (reader *Reader) tryAs(snapshot Snapshot) (Trial, error) {
 	}
 	listed := map[journal.ID]bool{}
 	for _, link := range found.Links {
-		if link = reader.Identify(link); !listed[link.ID] {
+		if link := reader.Identify(link.Request()); !listed[link.ID] {
 			listed[link.ID], trial.Links = true, append(trial.Links, reader.tryLink(snapshot.Page, link))
 		}
 	}
 	if reader.Kinds[snapshot.Page].paginate != nil {
-		next := NewResult(request)
-		reader.addNextPage(request, found, next)
-		for _, link := range next.Links {
+		result := NewResult(request)
+		reader.addNextPage(request, found, result)
+		for link := range result.Links.All {
 			trial.Links = append(trial.Links, TrialLink{Call: link.Call(), Page: link.Page, Next: true, Request: link})
 		}
 	}
