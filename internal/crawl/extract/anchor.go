@@ -79,21 +79,30 @@ func isNameByte(b byte) bool {
 	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || b == '-' || b == '_'
 }
 
-// lastIn returns where the name last stands as a word of its own, looking from a position on, or -1.
-func (a *anchor) lastIn(body []byte, from int) int {
-	last := -1
-	for at := from; ; at++ {
+// nextIn returns where the name next stands as a word of its own, from a position on, or -1.
+func (a *anchor) nextIn(body []byte, from int) int {
+	for at := from + a.rare; at < len(body); at++ {
 		skip := bytes.IndexByte(body[at:], a.name[a.rare])
 		if skip < 0 {
-			return last
+			break
 		}
 		at += skip
 		start := at - a.rare
 		if end := start + len(a.name); start > 0 && end < len(body) && body[start] == a.name[0] && bytes.Equal(body[start:end], a.name) &&
 			!isNameByte(body[start-1]) && !isNameByte(body[end]) && body[end] != '=' {
-			last = start
+			return start
 		}
 	}
+	return -1
+}
+
+// lastIn returns where the name last stands, from a position on, or -1.
+func (a *anchor) lastIn(body []byte, from int) int {
+	last := -1
+	for at := a.nextIn(body, from); at >= 0; at = a.nextIn(body, at+1) {
+		last = at
+	}
+	return last
 }
 
 // guessEnd returns where the element whose start tag holds a position probably ends. A wrong guess costs only time.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// Trimmer spares the HTML parser the end of a page, where a set of CSS selectors
-// can match nothing more. Building the tree is most of a crawl's work.
+// Trimmer spares the HTML parser the end of a page and the menus at its top, where a set of
+// CSS selectors can match nothing. Building the tree is most of a crawl's work.
 //
 // It guesses where the last match ends, parses up to there with a marker element
 // appended, and trusts the tree only if the rest of the page cannot change a match:
@@ -27,14 +27,18 @@ import (
 //     reopens any formatting element that is still pending.
 //   - The rest has no html, body, frameset or base tag, which act on the whole page.
 //
+// A menu that comes before any such class or id is replaced by a marker too, which must
+// be the only child of its container, under plain containers that are no anchors.
+//
 // Otherwise the whole page is parsed. A Trimmer is safe for concurrent use.
 type Trimmer struct {
-	plans  [][]anchor // any one of them covers all the selectors
-	marker string
-	// credit rises with each success and falls with each failure. Without any, it is tried only now and then.
-	credit atomic.Int64
-	pages  atomic.Int64
+	plans       [][]anchor // any one of them covers all the selectors; the last has the fewest anchors
+	marker      string
+	ends, menus credit
 }
+
+// credit rises with each success and falls with each failure. Without any, a way of trimming is tried only now and then.
+type credit struct{ spent, pages atomic.Int64 }
 
 const (
 	failureCost = 3
@@ -42,11 +46,21 @@ const (
 	retryEvery  = 50
 )
 
+func (c *credit) allows() bool { return c.spent.Load() < mostCredit || c.pages.Add(1)%retryEvery == 0 }
+
+func (c *credit) note(succeeded bool) bool {
+	if succeeded {
+		c.spent.Store(max(0, c.spent.Load()-1))
+	} else {
+		c.spent.Store(min(mostCredit, c.spent.Load()+failureCost))
+	}
+	return succeeded
+}
+
 // NewTrimmer returns nil if the queries allow no trimming. rows may be nil;
 // inRows are run inside each row, and onPage on the whole page.
 func NewTrimmer(rows *Query, inRows, onPage []*Query) *Trimmer {
 	t := &Trimmer{marker: "x-" + strings.ToLower(rand.Text()[:12])}
-	t.credit.Store(mostCredit)
 	add := func(closeRows bool, queries ...*Query) {
 		var plan []anchor
 		for _, query := range queries {
@@ -83,26 +97,59 @@ func (q *Query) looksBeyondRow() bool {
 
 // parse returns nil if the whole page must be parsed.
 func (t *Trimmer) parse(body []byte) *html.Node {
-	if t == nil || t.credit.Load() <= 0 && t.pages.Add(1)%retryEvery != 0 {
+	if t == nil {
 		return nil
 	}
-	var plan []anchor
-	cut := len(body) * 4 / 5 // a later cut is not worth the risk of parsing twice
-	for _, candidate := range t.plans {
-		if end := guessCut(body, candidate, cut); end < cut {
-			plan, cut = candidate, end
+	plan, cut := t.bestCut(body)
+	menus := t.menusBefore(plan, body[:cut])
+	if cut == len(body) && menus == nil {
+		return nil
+	}
+	var parts []io.Reader
+	kept := 0
+	for _, m := range menus {
+		marker := t.marker + string(m.container)
+		parts, kept = append(parts, bytes.NewReader(body[kept:m.start]), strings.NewReader("<"+marker+"></"+marker+">")), m.end
+	}
+	if parts = append(parts, bytes.NewReader(body[kept:cut])); cut < len(body) {
+		parts = append(parts, strings.NewReader("<"+t.marker+">"))
+	}
+	root, err := parseHTML(io.MultiReader(parts...))
+	if cut < len(body) && !t.ends.note(err == nil && t.removeEndMarker(root, plan)) ||
+		menus != nil && !t.menus.note(err == nil && t.removeMenuMarkers(root, plan, len(menus))) {
+		return nil
+	}
+	return root
+}
+
+// bestCut returns how much of a page is to be parsed, and the plan that allows it.
+func (t *Trimmer) bestCut(body []byte) (plan []anchor, cut int) {
+	latest := len(body) * 4 / 5 // a later cut is not worth the risk of parsing twice
+	if t.ends.allows() {
+		for _, plan := range slices.Backward(t.plans) {
+			if cut = guessCut(body, plan, latest); cut < latest && !affectsWholePage(body[cut:]) {
+				return plan, cut
+			}
 		}
 	}
-	if plan == nil || affectsWholePage(body[cut:]) {
+	return t.plans[len(t.plans)-1], len(body)
+}
+
+// menusBefore returns the menus that stand before any anchor's name.
+func (t *Trimmer) menusBefore(plan []anchor, page []byte) []menu {
+	start := bytes.Index(page, []byte("<body"))
+	if start < 0 || !t.menus.allows() {
 		return nil
 	}
-	root, err := parseHTML(io.MultiReader(bytes.NewReader(body[:cut]), strings.NewReader("<"+t.marker+">")))
-	if err != nil || !t.removeMarker(root, plan) {
-		t.credit.Store(max(0, t.credit.Load()-failureCost))
+	for _, a := range plan {
+		if at := a.nextIn(page, start); at >= 0 {
+			page = page[:at]
+		}
+	}
+	if mayHideName(page[start:]) {
 		return nil
 	}
-	t.credit.Store(min(mostCredit, t.credit.Load()+1))
-	return root
+	return findMenus(page, start)
 }
 
 // guessCut returns a position after which no anchor's name stands. It gives up at limit.
@@ -116,7 +163,7 @@ func guessCut(body []byte, plan []anchor, limit int) (cut int) {
 	return cut
 }
 
-// affectsWholePage looks for the tags that act on what came before them, and for a class or id spelt with character references.
+// affectsWholePage looks for the tags that act on what came before them, and for a name that may be hidden.
 func affectsWholePage(rest []byte) bool {
 	for tail := rest; ; {
 		at := bytes.IndexByte(tail, '<')
@@ -129,7 +176,12 @@ func affectsWholePage(rest []byte) bool {
 			return true
 		}
 	}
-	for tail := rest; ; {
+	return mayHideName(rest)
+}
+
+// mayHideName looks for character references that could spell a class or id.
+func mayHideName(text []byte) bool {
+	for tail := text; ; {
 		at := bytes.IndexByte(tail, '&')
 		if at < 0 {
 			return false
@@ -146,8 +198,29 @@ func affectsWholePage(rest []byte) bool {
 	}
 }
 
-// removeMarker reports whether the tree can be trusted.
-func (t *Trimmer) removeMarker(root *html.Node, plan []anchor) bool {
+// removeMenuMarkers reports whether the tree can be trusted.
+func (t *Trimmer) removeMenuMarkers(root *html.Node, plan []anchor, left int) bool {
+	for node := root; node != nil && left > 0; node = nextInside(node, root) {
+		marker := node.FirstChild
+		if marker == nil || marker.Type != html.ElementNode || !strings.HasPrefix(marker.Data, t.marker) {
+			continue
+		}
+		if marker.Data[len(t.marker):] != node.Data || marker != node.LastChild {
+			return false
+		}
+		for outer := node; outer != root; outer = outer.Parent {
+			if !isPlainContainer(outer) || slices.ContainsFunc(plan, func(a anchor) bool { return a.step.Match(outer) }) {
+				return false
+			}
+		}
+		node.RemoveChild(marker)
+		left--
+	}
+	return left == 0
+}
+
+// removeEndMarker reports whether the tree can be trusted.
+func (t *Trimmer) removeEndMarker(root *html.Node, plan []anchor) bool {
 	node := root.LastChild
 	for ; node.LastChild != nil; node = node.LastChild {
 		open := func(a anchor) bool { return !a.mayOpen && a.step.Match(node) }

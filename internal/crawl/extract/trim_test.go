@@ -60,7 +60,8 @@ func (s selection) compare(t *testing.T, body []byte) bool {
 
 func randomSelection(random *rand.Rand, name func() string) selection {
 	selector := func() string {
-		forms := []string{".A", ".A", ".A", "#A", ".A a", ".A > *", ".A .B", "div .A", "body.B .A", "b .A", ".A, .B", ".A:first-child", ".A:last-child", ".A + *", ".A[href]", "p", "div:last-child p", "::text"}
+		forms := []string{".A", ".A", ".A", "#A", ".A a", ".A > *", ".A .B", "div .A", "body.B .A", "b .A", ".A, .B", ".A:first-child", ".A:last-child", ".A + *", ".A[href]", "p", "div:last-child p", "::text",
+			"body > .A", "li .A", "p .A", "a .A", "h1 > .A", ".A:nth-child(2)", "div > div > .A"}
 		return strings.NewReplacer("A", name(), "B", name()).Replace(forms[random.IntN(len(forms))])
 	}
 	s := selection{field: selector(), link: selector()}
@@ -102,6 +103,50 @@ func malformed(random *rand.Rand) []byte {
 	return []byte(page.String() + strings.Repeat(" filler", 30))
 }
 
+// withMenus puts menus, most of them plainly nested, at the start of the soup or into it.
+func withMenus(random *rand.Rand, soup []byte) []byte {
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	var element func(tag string, depth int) string
+	element = func(tag string, depth int) string {
+		text := "<" + tag + pick("", "", "", ` title="a"`, ` alt=""`, " b='c'", "/") + ">"
+		if random.IntN(40) == 0 {
+			text = "<" + tag + pick(` b="c>`, " b= 'c>", ` b=c"d e="f>`, " b=c <div>", " b <ul>", ` class="&#120;">`, "><!--", "></div>", "></li>", "\t>")
+		}
+		for range random.IntN(min(depth+1, 4)) {
+			inner := pick("a", "span", "i", "b")
+			if tag == "ul" && random.IntN(9) > 0 {
+				inner = "li"
+			} else if random.IntN(3) == 0 {
+				inner = pick("div", "div", "ul", "ul", "p", "li", "h1", "h2", "button", "nav", "input", "form", "table")
+			}
+			text += element(inner, depth-1)
+		}
+		if tag == "div" || tag == "ul" {
+			text += strings.Repeat(".", shortestMenu)
+		}
+		return text + "</" + tag + ">"
+	}
+	page := pick("<body>", "<body>", "<body class=x>", "<html class=y><body>", "<!--<body>")
+	for range 1 + random.IntN(3) {
+		page += pick("", "", "", "<div>", "<ul><li>", "<li><div>", "<p>", "<h1>", "<a>", "<b>", "<p><b></p>", "<button>", "<table>", "<div><table ", "<svg>", "<select>", "<script>", "<p ")
+		page += element(pick("div", "ul"), 3)
+	}
+	return append([]byte(page), soup...)
+}
+
+func TestLeavingMenusOutChangesNothing(t *testing.T) {
+	random, shortened := rand.New(rand.NewPCG(1, 1)), 0
+	for range 20_000 {
+		body := withMenus(random, malformed(random))
+		if soupSelection(random).compare(t, body) && findMenus(body, 0) != nil {
+			shortened++
+		}
+	}
+	if t.Logf("%d had menus and were trimmed", shortened); shortened < 1000 {
+		t.Error("too few were trimmed to tell")
+	}
+}
+
 func soupSelection(random *rand.Rand) selection {
 	return randomSelection(random, func() string { return []string{"x", "y", "z_z"}[random.IntN(3)] })
 }
@@ -120,7 +165,9 @@ func TestTrimmingChangesNothingOnMalformedPages(t *testing.T) {
 
 func FuzzTrimmingChangesNothing(f *testing.F) {
 	for seed := range uint64(20) {
-		f.Add(seed, malformed(rand.New(rand.NewPCG(seed, 2))))
+		random := rand.New(rand.NewPCG(seed, 2))
+		f.Add(seed, malformed(random))
+		f.Add(seed, withMenus(random, malformed(random)))
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, body []byte) {
 		soupSelection(rand.New(rand.NewPCG(seed, 3))).compare(t, body)
