@@ -135,6 +135,8 @@ func withMenus(random *rand.Rand, soup []byte) []byte {
 }
 
 func TestLeavingMenusOutChangesNothing(t *testing.T) {
+	// The inner </h1> closes the outer heading, as <h2> has closed its own.
+	selection{field: "h1 .x", link: ".x"}.compare(t, []byte("<body><h1><div>"+strings.Repeat(".", shortestMenu)+"<h1><h2></h2></h1></div><p class=x>x</p>"))
 	random, shortened := rand.New(rand.NewPCG(1, 1)), 0
 	for range 20_000 {
 		body := withMenus(random, malformed(random))
