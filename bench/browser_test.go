@@ -80,13 +80,13 @@ func (s shop) crawl(b *testing.B, run func(folder *clitest.Folder, arguments ...
 func BenchmarkRenderedShop(b *testing.B) {
 	site := serveShop(b, *shopProducts)
 	costs := medians(
-		func() cost {
+		once(func() cost {
 			folder := nodeFolder(b, "crawlee_shop.mjs")
 			took, result := measure(b, folder, "", "crawlee_shop.mjs", site.base, testenv.Program(b, "chromium-headless-shell"), "4", "products.jsonl")
 			result.Expect(0, fmt.Sprintf(`"pages":%d,`, site.Pages))
 			site.expect(b, folder.Read("products.jsonl"))
 			return cost{time: took.time}
-		},
+		}),
 		func() (took cost) {
 			site.crawl(b, func(folder *clitest.Folder, arguments ...string) (result clitest.Result) {
 				took, result = measure(b, folder, "", arguments...)

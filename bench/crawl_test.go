@@ -29,6 +29,13 @@ func (f forum) scrapy(b *testing.B, mongo *testenv.Server) cost {
 		peer("python"), local("bench/peers/scrapy_forum.py"), f.base, emptyDatabase(b, mongo, "scrapy"))
 }
 
+// onNode times a peer's script, which prints its counts as JSON.
+func (f forum) onNode(b *testing.B, script, want string) cost {
+	took, result := measure(b, nodeFolder(b, script), "", script, f.base)
+	result.Expect(0, fmt.Sprintf(`"pages":%d,%s"failed":0`, f.pages, want))
+	return took
+}
+
 func BenchmarkForum(b *testing.B) {
 	site, mongo, file := serveForum(b, forumArticles), testenv.Mongo(b), local("examples/forum.yaml")
 	colly, goSpider := build(b, "bench/peers/colly_forum"), build(b, "bench/gospider")
@@ -42,13 +49,19 @@ func BenchmarkForum(b *testing.B) {
 			want := fmt.Sprintf("responses %d scraped %d dropped %d", site.pages, site.stored, site.dropped)
 			return runPeer(b, []string{want}, colly, site.base, emptyDatabase(b, mongo, "colly_forum"))
 		},
-		func() cost { return site.scrapy(b, mongo) },
+		once(func() cost { return site.scrapy(b, mongo) }),
 		func() cost { return site.crawl(b, "", file) },
 		func() cost { return site.crawl(b, goSpider, "", fresh()) },
 		func() cost { return site.crawl(b, "", revalidating, warm, pages) },
+		func() cost { return site.onNode(b, "spider_forum.mjs", "") },
+		once(func() cost {
+			return site.onNode(b, "crawlee_forum.mjs", fmt.Sprintf(`"items":%d,"dropped":%d,`, site.stored, site.dropped))
+		}),
 	)
 	const job = "forum, 5,134 pages, into MongoDB"
-	compare(job, costs[0], "colly", costs[1], 2)
+	compare(job, costs[0], "colly", costs[1], 3)
+	compare(job, costs[0], "spider-rs, links only", costs[6], 2.7)
+	compare(job, costs[0], "Crawlee", costs[7], 2)
 	compare(job, costs[0], "Scrapy", costs[2], 8)
 	addLine(job, costs[0], "", cost{}, "", "150 MiB", costs[0].mib < 150)
 	compare("forum into SQLite", costs[3], "into MongoDB", costs[0], noSlower)
@@ -92,9 +105,9 @@ func BenchmarkAPI(b *testing.B) {
 		}
 	}
 	inMongo, embedded := func() string { return emptyDatabase(b, mongo, "crawlgate") }, func() string { return "" }
-	costs := medians(ours(1, inMongo), ours(10, inMongo), ours(1, embedded), func() cost {
+	costs := medians(ours(1, inMongo), ours(10, inMongo), ours(1, embedded), once(func() cost {
 		return runPeer(b, []string{"'item_scraped_count': 990000, 'item_dropped_count': 10000"}, peer("python"), local("bench/peers/scrapy_api.py"), base, emptyDatabase(b, mongo, "scrapy"))
-	})
+	}))
 	compare("JSON API, 1M rows, into MongoDB", costs[0], "Scrapy, pydantic", costs[3], 15)
 	compare("JSON API into SQLite", costs[2], "into MongoDB", costs[0], noSlower)
 	scales("JSON API, 1M rows", costs[0], costs[1])

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -86,6 +87,9 @@ func medians(jobs ...func() cost) []cost {
 	}
 	return middle
 }
+
+// once is for a peer that takes half a minute or more, beside which noise is small.
+func once(job func() cost) func() cost { return sync.OnceValue(job) }
 
 // median returns the median time and the highest peak.
 func median(costs []cost) cost {
