@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"syscall"
 
 	"github.com/go-playground/validator/v10"
@@ -60,19 +59,8 @@ func Main(program Program) {
 		<-signals // the second does not wait for the last writes
 		os.Exit(ExitInterrupted)
 	}()
-	ballast := heapBallast()
-	code := Run(ctx, program, os.Args, os.Stdout, os.Stderr)
-	runtime.KeepAlive(ballast)
-	os.Exit(code)
-}
-
-// heapBallast makes the collector run less often while the heap is small, which
-// a higher GOGC would do only at a cost for a large heap. It is never touched, so it takes no memory.
-func heapBallast() []byte {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return nil
-	}
-	return make([]byte, 16<<20)
+	paceCollector(struct{}{})
+	os.Exit(Run(ctx, program, os.Args, os.Stdout, os.Stderr))
 }
 
 // Run runs one command line, whose first word is the program's name, and returns
