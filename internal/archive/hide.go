@@ -183,7 +183,7 @@ func (x *exchange) requestBlock() []byte {
 var errOtherSecrets = errors.New("text that is like a secret of that run was hidden in the kept page, and only the same secret restores it")
 
 // respond undoes what a censor did, as far as the secrets go. For an exchange without an answer, the error is a *fetch.Failure.
-func (r *Reader) respond(x *exchange, address string) (*fetch.Response, error) {
+func (r *Reader) respond(x *exchange, request fetch.Request) (*fetch.Response, error) {
 	lines, body := x.header, x.body
 	switch {
 	case x.Failure != nil:
@@ -198,11 +198,11 @@ func (r *Reader) respond(x *exchange, address string) (*fetch.Response, error) {
 	}
 	// The lines before a faulty one are enough.
 	header, _ := textproto.NewReader(bufio.NewReaderSize(bytes.NewReader(lines), len(lines)+1)).ReadMIMEHeader()
-	response := &fetch.Response{Status: x.Status, Header: http.Header(header), Location: header.Get("Location"), Body: body, Received: len(x.body), Skipped: x.Skipped, At: x.At}
+	response := &fetch.Response{Request: request, Status: x.Status, Header: http.Header(header), Location: header.Get("Location"), Body: body, Received: len(x.body), Skipped: x.Skipped, At: x.At}
 	if !x.Packed {
 		return response, nil
 	}
-	response, err := web.Unpack(*response, address, math.MaxInt32)
+	response, err := web.Unpack(*response, math.MaxInt32)
 	if err != nil {
 		return nil, errDamaged
 	}

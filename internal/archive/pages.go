@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/crawl/page"
 )
@@ -106,11 +107,11 @@ func (r *Reader) findPage(wanted func(entry) bool) (p Page, found bool, err erro
 
 // Read returns a page as the crawl saw it. For one that had no answer, the error is a *fetch.Failure.
 func (r *Reader) Read(p Page) (page.Snapshot, error) {
-	x, err := r.load(p.spot)
+	x, err := r.load(p.spot, nil)
 	if err != nil {
 		return page.Snapshot{}, err
 	}
-	response, err := r.respond(x, x.URL)
+	response, err := r.respond(x, fetch.Request{URL: x.URL})
 	if err != nil {
 		return page.Snapshot{}, err
 	}

@@ -183,7 +183,7 @@ func (r *Reader) read(s spot, body io.Writer) (*exchange, error) {
 	d, _ := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	source, sink := &watched{from: content}, &watched{to: body}
-	if _, inMemory := body.(*bytes.Buffer); body != nil && !inMemory {
+	if _, inMemory := body.(*memory); body != nil && !inMemory {
 		body = sink
 	}
 	d.source.Reset(source)
@@ -196,9 +196,9 @@ func (r *Reader) read(s spot, body io.Writer) (*exchange, error) {
 	return x, nil
 }
 
-// load reads a whole exchange into memory.
-func (r *Reader) load(s spot) (*exchange, error) {
-	var body bytes.Buffer
+// load reads a whole exchange into memory. makeRoom, which may be nil, is that of a fetch.Request.
+func (r *Reader) load(s spot, makeRoom func(size int64)) (*exchange, error) {
+	body := memory{makeRoom: makeRoom}
 	x, err := r.read(s, &body)
 	if err == nil {
 		x.body = body.Bytes()

@@ -41,12 +41,12 @@ func (t *Trip) replay(request fetch.Request, asked identity) (*exchange, *fetch.
 	var x *exchange
 	var response *fetch.Response
 	if request.Into == nil {
-		x, err = t.Source.load(at)
+		x, err = t.Source.load(at, request.MakeRoom)
 	} else {
 		x, err = t.Source.loadInto(at, request.Into)
 	}
 	if err == nil {
-		response, err = t.Source.respond(x, request.URL)
+		response, err = t.Source.respond(x, request)
 	}
 	switch {
 	case errors.Is(err, errDamaged):
@@ -57,7 +57,6 @@ func (t *Trip) replay(request fetch.Request, asked identity) (*exchange, *fetch.
 	case err != nil && fetch.AsFailure(err) == nil:
 		return nil, nil, err
 	case response != nil:
-		response.Request = request
 		response.Skipped = response.IsSuccess() && request.Unwanted != nil && request.Unwanted(response.Header.Get("Content-Type"))
 		if x.Skipped && !response.Skipped {
 			return nil, nil, errNotKept

@@ -95,9 +95,9 @@ var conditions = map[string]bool{"If-None-Match": true, "If-Modified-Since": tru
 
 // ask asks the site. For a 304 it also returns the earlier exchange that this stands for; without one, it asks for the whole page.
 func (t *Trip) ask(live fetch.Fetcher, request fetch.Request, asked identity) (*exchange, *fetch.Response, error) {
-	var earlier *exchange
+	var earlier func() *exchange
 	if t.Earlier != nil && (request.Header["If-None-Match"] != nil || request.Header["If-Modified-Since"] != nil) {
-		if earlier = t.Earlier.validated(asked.key(), request.Header); earlier == nil {
+		if earlier = t.Earlier.validated(asked.key(), request); earlier == nil {
 			request.Header = request.Header.Clone()
 			for name := range conditions {
 				request.Header.Del(name)
@@ -112,24 +112,34 @@ func (t *Trip) ask(live fetch.Fetcher, request fetch.Request, asked identity) (*
 		return nil, nil, err
 	}
 	response.At = time.Now().UTC().Truncate(time.Second)
-	if response.Status != http.StatusNotModified {
-		earlier = nil
+	if response.Status != http.StatusNotModified || earlier == nil {
+		return nil, response, err
 	}
-	return earlier, response, err
+	return earlier(), response, err
 }
 
-// validated returns the exchange for a key, if it is the version that a conditional request names.
-func (r *Reader) validated(key uint64, header http.Header) *exchange {
-	line := "\nEtag: " + header.Get("If-None-Match") + "\r\n"
-	if header["If-None-Match"] == nil {
-		line = "\nLast-Modified: " + header.Get("If-Modified-Since") + "\r\n"
+// validated returns a way to the exchange for a key, if that is the version which a conditional request names.
+// A large one is read again, as it may not stay in memory while the site is asked.
+func (r *Reader) validated(key uint64, request fetch.Request) func() *exchange {
+	line := "\nEtag: " + request.Header.Get("If-None-Match") + "\r\n"
+	if request.Header["If-None-Match"] == nil {
+		line = "\nLast-Modified: " + request.Header.Get("If-Modified-Since") + "\r\n"
 	}
-	if at, found, err := r.find(key); found && err == nil {
-		if x, err := r.load(at); err == nil && x.Status/100 == 2 && !x.Skipped && bytes.Contains(append([]byte("\n"), x.header...), []byte(line)) {
-			return x
-		}
+	at, found, err := r.find(key)
+	if !found || err != nil {
+		return nil
 	}
-	return nil
+	load := func() *exchange {
+		x, _ := r.load(at, request.MakeRoom) // what cannot be read counts as not kept
+		return x
+	}
+	switch x := load(); {
+	case x == nil || x.Status/100 != 2 || x.Skipped || !bytes.Contains(append([]byte("\n"), x.header...), []byte(line)):
+		return nil
+	case len(x.body) <= fetch.SmallBody:
+		return func() *exchange { return x }
+	}
+	return load
 }
 
 // Close finishes the files, and returns the first error in keeping any page.

@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/secret"
 )
@@ -181,7 +182,7 @@ func (d *decoder) record(kind string, read func(size int64) error) error {
 // exchange reads an exchange of this writer. It stops after the note if body is nil.
 func (d *decoder) exchange(writer string, body io.Writer) (*exchange, error) {
 	x := new(exchange)
-	var text bytes.Buffer
+	var text memory
 	err := d.record("metadata", func(size int64) error { return d.copy(&text, min(size, maxNote)) })
 	if err != nil || json.Unmarshal(text.Bytes(), &x.note) != nil || x.Writer != writer {
 		return nil, errDamaged
@@ -189,7 +190,7 @@ func (d *decoder) exchange(writer string, body io.Writer) (*exchange, error) {
 		return nil, fmt.Errorf("%w: its pages have format %d, and this version reads %d", ErrNewer, x.Format, format)
 	}
 	if body != nil && x.Method != "" {
-		var block bytes.Buffer
+		var block memory
 		err = d.record("request", func(size int64) error { return d.copy(&block, size) })
 		_, x.sent, _ = bytes.Cut(block.Bytes(), []byte("\r\n\r\n"))
 	}
@@ -213,8 +214,17 @@ func (d *decoder) exchange(writer string, body io.Writer) (*exchange, error) {
 	return x, nil
 }
 
+// memory takes a block, once there is room for it.
+type memory struct {
+	bytes.Buffer
+	makeRoom func(size int64)
+}
+
 func (d *decoder) copy(to io.Writer, size int64) error {
-	if buffer, ok := to.(*bytes.Buffer); ok && size > 0 {
+	if buffer, ok := to.(*memory); ok && size > 0 {
+		if size > fetch.SmallBody && buffer.makeRoom != nil {
+			buffer.makeRoom(size)
+		}
 		buffer.Grow(int(min(size, maxNote)) + bytes.MinRead)
 	}
 	_, err := io.CopyN(to, d.text, size)

@@ -105,6 +105,18 @@ func TestADeadlineFailsTheRunWhichCanGoOn(t *testing.T) {
 	p.expectAlert("recovered")
 }
 
+func TestADeadlineEndsASelectorThatWouldTakeHours(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `name: news
+deadline: 1s
+crawl:
+  start: {url: "${BASE}/", page: list}
+  pages: {list: {item: stories, fields: {id: {xpath: "count(//p[preceding::p[position() < 0]])"}}}}
+items: {stories: {fields: {id: int}}}
+`, edition{intercept: answering(200, strings.Repeat("<p>a</p>", 500_000), func(r *http.Request) bool { return r.URL.Path == "/" })})
+	p.do("run").Expect(1, "deadline")
+}
+
 const apiPipeline = `name: news
 crawl:
   start: [{url: "${BASE}/api", page: feed}]

@@ -137,6 +137,9 @@ func (v *visit) get(request journal.Request) (got fetched, err error) {
 	if request.Sitemap == 0 {
 		outgoing.Unwanted = v.kind.Unwanted
 	}
+	if !v.kind.IsRendered() { // its scripts would wait for turns
+		outgoing.MakeRoom = v.room.take
+	}
 	cached := v.w.cache.makeConditional(request, &outgoing)
 	if !v.w.replay.on {
 		if err := v.w.primers.render(v); err != nil {
@@ -165,13 +168,34 @@ func (v *visit) get(request journal.Request) (got fetched, err error) {
 	case response.Skipped:
 		return got, &fetch.Failure{Reason: "content_type", Filtered: true, Err: errors.New("it is " + response.Header.Get("Content-Type"))}
 	}
-	// The trees in memory are kept as few as the processors. A callback may wait for something, so it takes no turn.
-	if !v.kind.HasCallback() {
+	got.found, err = v.read(request, response, *got.snapshot)
+	return got, err
+}
+
+// read runs the page's selectors, and leaves them to themselves if the crawl ends first: one may take minutes on a long page.
+func (v *visit) read(request journal.Request, response *fetch.Response, snapshot page.Snapshot) (*page.Yield, error) {
+	if v.kind.HasCallback() { // it may wait for something, and must not outlast the crawl
+		return v.reader.Read(request, response.Request.URL, snapshot, &v.w.models)
+	}
+	var found *page.Yield
+	done := make(chan error, 1)
+	go func() {
+		// The trees in memory are kept as few as the processors.
 		v.w.parsing <- struct{}{}
 		defer func() { <-v.w.parsing }()
+		err := context.Cause(v.w.ctx)
+		if err == nil {
+			found, err = v.reader.Read(request, response.Request.URL, snapshot, &v.w.models)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return found, err
+	case <-v.w.ctx.Done():
+		response.Recycle = nil
+		return nil, context.Cause(v.w.ctx)
 	}
-	got.found, err = v.reader.Read(request, response.Request.URL, *got.snapshot, &v.w.models)
-	return got, err
 }
 
 // probe asks for another page of the pagination. That counts as a request, but as no page. An error ends the crawl.
@@ -282,9 +306,6 @@ func (v *visit) Send(network fetch.Fetcher, request fetch.Request) (*fetch.Respo
 	}
 	if err := v.w.primers.replay(v.Primers, v.w.site, v.w.crawler); err != nil {
 		return nil, err
-	}
-	if !v.kind.IsRendered() { // its scripts would wait for turns
-		request.MakeRoom = v.room.take
 	}
 	response, err := v.Task.Send(network, request)
 	if err == nil && !v.probing && v.w.primers.notice(v.Call(), response.Header["Set-Cookie"]) {

@@ -22,6 +22,9 @@ type Func func(Request) (*Response, error)
 // Fetch implements Fetcher.
 func (f Func) Fetch(request Request) (*Response, error) { return f(request) }
 
+// SmallBody is the most that a body may have to be held in memory without waiting for room.
+const SmallBody = 512 << 10
+
 // Request is one request to a normal URL, with its secrets revealed.
 type Request struct {
 	Method, URL, Body string // an empty method is GET

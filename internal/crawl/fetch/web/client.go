@@ -176,7 +176,7 @@ func (l limiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	if endsByClosing(response) && strings.Contains(response.Header.Get("Content-Type"), "html") {
 		response.Body = &pageEnd{ReadCloser: response.Body}
 	}
-	response.Body = timedBody{&startOnly{http.MaxBytesReader(nil, response.Body, l.options.MaxSize), smallBody, response.Header, &l.rests}, cancel}
+	response.Body = timedBody{&startOnly{http.MaxBytesReader(nil, response.Body, l.options.MaxSize), fetch.SmallBody, response.Header, &l.rests}, cancel}
 	return response, nil
 }
 

@@ -36,7 +36,7 @@ func TestHTTP2AndCertificates(t *testing.T) {
 }
 
 func TestLargeBodiesWaitForRoomAndArriveWhole(t *testing.T) {
-	text := make([]byte, 2*smallBody)
+	text := make([]byte, 2*fetch.SmallBody)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(text)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		size, _ := strconv.Atoi(r.FormValue("size"))
@@ -53,15 +53,15 @@ func TestLargeBodiesWaitForRoomAndArriveWhole(t *testing.T) {
 		_, _ = body.Write(text[:size])
 	}))
 	defer server.Close()
-	client := NewClient(t.Context(), Options{Timeout: time.Minute, MaxSize: 3 * smallBody / 2})
+	client := NewClient(t.Context(), Options{Timeout: time.Minute, MaxSize: 3 * fetch.SmallBody / 2})
 	defer client.Close()
 	get := func(path string, size int) (response *fetch.Response, room int64, err error) {
 		response, err = client.Fetch(fetch.Request{URL: fmt.Sprint(server.URL, path, "?size=", size), Header: http.Header{}, MakeRoom: func(size int64) { room = size }})
 		return response, room, err
 	}
-	for _, size := range []int{smallBody - 1, smallBody, smallBody + 1, smallBody + 100_000} {
+	for _, size := range []int{fetch.SmallBody - 1, fetch.SmallBody, fetch.SmallBody + 1, fetch.SmallBody + 100_000} {
 		for _, path := range []string{"/plain", "/gzip"} {
-			if response, room, err := get(path, size); err != nil || !bytes.Equal(response.Body, text[:size]) || size > smallBody && room != int64(size) {
+			if response, room, err := get(path, size); err != nil || !bytes.Equal(response.Body, text[:size]) || size > fetch.SmallBody && room != int64(size) {
 				t.Errorf("%d bytes of %s: room for %d, and %v", size, path, room, err)
 			}
 		}
@@ -73,7 +73,7 @@ func TestLargeBodiesWaitForRoomAndArriveWhole(t *testing.T) {
 		t.Errorf("a page over the limit gave %v", err)
 	}
 	t.Setenv("TMPDIR", "/no/such/folder")
-	if _, _, err := get("/plain", smallBody+1); !errors.Is(err, errDisk) || fetch.AsFailure(err) != nil {
+	if _, _, err := get("/plain", fetch.SmallBody+1); !errors.Is(err, errDisk) || fetch.AsFailure(err) != nil {
 		t.Errorf("a fault of the disk gave %v", err)
 	}
 }

@@ -13,13 +13,11 @@ import (
 	"github.com/crawlgate/crawlgate/internal/scratch"
 )
 
-// Of a larger body, the rest waits on disk until there is room for it in memory. So no connection waits, and its size is known.
-const smallBody = 512 << 10
-
 // errDisk is no fault of the page, so it ends the crawl.
 var errDisk = errors.New("set a large page aside in TMPDIR")
 
-// rest is what follows the start of a large body. Its zero value is empty.
+// rest is what follows the start of a large body. It waits on disk until there is room in memory,
+// so no connection waits, and its size is known. Its zero value is empty.
 type rest struct {
 	file *os.File
 	size int64
@@ -97,5 +95,5 @@ func (c *Client) complete(r *reply, start []byte, header http.Header) (err error
 	if r.Received = len(r.Body); err != nil {
 		return err
 	}
-	return r.unpack(r.Request.URL, c.options.MaxSize)
+	return r.unpack(c.options.MaxSize)
 }

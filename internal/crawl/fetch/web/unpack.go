@@ -39,15 +39,15 @@ func (r *reply) recycle() {
 	}
 }
 
-// Unpack returns a response whose body is as it arrived from an address, as a Client would.
-func Unpack(arrived fetch.Response, address string, limit int64) (*fetch.Response, error) {
+// Unpack returns a response whose body is as it arrived, as a Client would.
+func Unpack(arrived fetch.Response, limit int64) (*fetch.Response, error) {
 	r := &reply{Response: arrived}
-	return &r.Response, r.unpack(address, limit)
+	return &r.Response, r.unpack(limit)
 }
 
-func (r *reply) unpack(address string, limit int64) error {
+func (r *reply) unpack(limit int64) error {
 	arrived := r.Body
-	err := r.undoEncodings(address, limit)
+	err := r.undoEncodings(limit)
 	if r.buffers != nil {
 		r.Recycle = r.recycle
 		if err == nil {
@@ -58,7 +58,7 @@ func (r *reply) unpack(address string, limit int64) error {
 }
 
 // undoEncodings undoes Content-Encoding, and then the gzip of a file such as sitemap.xml.gz.
-func (r *reply) undoEncodings(address string, limit int64) error {
+func (r *reply) undoEncodings(limit int64) error {
 	encodings := strings.FieldsFunc(strings.ToLower(strings.Join(r.Header["Content-Encoding"], ",")), func(r rune) bool { return r == ',' || r == ' ' })
 	if len(encodings) > maxEncodings {
 		return &fetch.Failure{Reason: "bad_encoding", Err: fmt.Errorf("the body is packed %d times", len(encodings))}
@@ -75,7 +75,7 @@ func (r *reply) undoEncodings(address string, limit int64) error {
 			return err
 		}
 	}
-	if bytes.HasPrefix(r.Body, []byte(gzipMagic)) && (strings.Contains(address, ".gz") || strings.Contains(r.Header.Get("Content-Type"), "gzip")) {
+	if bytes.HasPrefix(r.Body, []byte(gzipMagic)) && (strings.Contains(r.Request.URL, ".gz") || strings.Contains(r.Header.Get("Content-Type"), "gzip")) {
 		return r.inflate("gzip", limit)
 	}
 	return nil
@@ -109,12 +109,12 @@ func (r *reply) inflate(encoding string, limit int64) (err error) {
 	pooled, _ := buffers.Get().(*[]byte)
 	buffer := bytes.NewBuffer((*pooled)[:0])
 	if err == nil {
-		_, err = buffer.ReadFrom(io.LimitReader(unpacked, smallBody))
+		_, err = buffer.ReadFrom(io.LimitReader(unpacked, fetch.SmallBody))
 	}
 	var more rest
 	defer more.close()
-	if err == nil && buffer.Len() == smallBody {
-		_, err = io.Copy(&more, io.LimitReader(unpacked, limit+1-smallBody))
+	if err == nil && buffer.Len() == fetch.SmallBody {
+		_, err = io.Copy(&more, io.LimitReader(unpacked, limit+1-fetch.SmallBody))
 	}
 	*pooled, r.buffers = buffer.Bytes(), append(r.buffers, pooled)
 	if int64(buffer.Len())+more.size > limit {

@@ -27,7 +27,7 @@ func TestPaddingIsReadAndACutIsNot(t *testing.T) {
 		packed := buffer.String()
 		unpack := func(body string) (string, error) {
 			response := reply{Response: fetch.Response{Header: http.Header{"Content-Encoding": {encoding}}, Body: []byte(body)}}
-			err := response.unpack("", 1<<20)
+			err := response.unpack(1 << 20)
 			return string(response.Body), err
 		}
 		wants := map[string]string{"": text, "\n": text, "\r\n\r\n": text}
