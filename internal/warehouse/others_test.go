@@ -59,6 +59,17 @@ func onlyDifferencesAreWritten(s *site) {
 	}
 }
 
+func keysIgnoreTheCollation(s *site) {
+	if s.kind == "postgres" {
+		s.exec("CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+	}
+	s.exec("CREATE TABLE notes (id text COLLATE nocase, note text)")
+	const fields = "id:string note:string"
+	s.loads(takeOver(s.job(Replace, 1, item("notes", fields, "a:1 b:2 B:3"))))
+	s.loads(s.job(Replace, 1, item("notes", fields, "A:1 b:2 B:4")))
+	s.holds("A:1 b:2 B:4")
+}
+
 // markRows adds a column that shows whether a row is later updated, or deleted and inserted.
 func (s *site) markRows(table string) {
 	s.exec("ALTER TABLE "+table+" ADD COLUMN since integer", "UPDATE "+table+" SET since = 1 WHERE TRUE", "ALTER TABLE "+table+" ALTER COLUMN since SET DEFAULT 2")

@@ -6,11 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/sqltext"
+	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 )
 
 var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUserWithOneSchemaCanLoad, jsonbAndDeferredConstraints,
-	actionsOnOtherTablesAreRefused, partitionsAreOwnAndChildrenAreNot, cascadesAmongLoadedTables, aTriggerMayOnlyAddElsewhere, publishedTablesLoad, replaceNeedsNoFurtherRight}
+	actionsOnOtherTablesAreRefused, partitionsAreOwnAndChildrenAreNot, cascadesAmongLoadedTables, aTriggerMayOnlyAddElsewhere, publishedTablesLoad, replaceNeedsNoFurtherRight,
+	heldRowsAreNotSentAgain, keysIgnoreTheCollation}
 
 func aKilledStatementDoesNotHoldUpTheNextLoad(s *site) {
 	job := s.job(Replace, 1, notes("1:a"))
@@ -31,6 +35,22 @@ func aKilledStatementDoesNotHoldUpTheNextLoad(s *site) {
 		s.must(err)
 	})
 	s.holds("2:b")
+}
+
+// A value that the load spelt otherwise than the server would make its row go whole every night, which no other test notices.
+func heldRowsAreNotSentAgain(s *site) {
+	job := s.job(Replace, 1, data{itemtest.Type(), itemtest.Rows(3, 500)})
+	s.loads(job)
+	first := sqltext.Ident(itemtest.Type().Fields[0].Name)
+	s.exec("UPDATE things SET "+first+" = NULL WHERE ctid IN (SELECT ctid FROM things LIMIT 7)", "CREATE TABLE sent AS SELECT *, true AS _held FROM things LIMIT 0")
+	s.connected(func(db sqltx.Warehouse) {
+		rows := &backend.Plan{Name: backend.Name{Table: "sent"}, Dir: job.Dir, Source: job.Manifest.Items[0]}
+		for _, c := range rows.Source.Columns {
+			rows.Columns = append(rows.Columns, backend.Column{Column: c, Type: db.ColumnType(c)})
+		}
+		s.must(db.(sqltx.Abridger).InsertAbridged(s.Context(), rows, "things"))
+		s.sees(db, "SELECT _held, COUNT(*) FROM sent GROUP BY 1 ORDER BY 1", "false:7 true:493")
+	})
 }
 
 func aUserWithOneSchemaCanLoad(s *site) {

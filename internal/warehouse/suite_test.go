@@ -72,7 +72,7 @@ func TestWarehouses(t *testing.T) {
 	runSuite(t, "duckdb", func(s *site) {
 		s.Parallel()
 		s.address = "duckdb:" + filepath.Join(s.TempDir(), "new folder", "shop.duckdb")
-	}, suite, constraintSuite, ddlSuite, []func(*site){aTriggerMayOnlyAddElsewhere})
+	}, suite, constraintSuite, ddlSuite, []func(*site){aTriggerMayOnlyAddElsewhere, keysIgnoreTheCollation})
 	server, databases := testenv.Postgres(t, "fsync=off"), 0
 	for kind, own := range map[string][]func(*site){
 		"postgres": append(postgresSuite, lackingRightsAreNamed, swallowedRowsAreNoticed, deferredTriggersAreWatched, triggersMayNotAlterValues, noAdviceToCascade),

@@ -31,6 +31,11 @@ type Plan struct {
 	StoredKey     []StoredColumn
 }
 
+// Via is the plan that takes the same rows, without a date, into a temporary table.
+func (p *Plan) Via(temporary string) *Plan {
+	return &Plan{Name: Name{Table: temporary}, Dir: p.Dir, Scratch: p.Scratch, Source: p.Source, Columns: p.Columns}
+}
+
 // SplitByKey returns the key's columns, and the others.
 func (p *Plan) SplitByKey() (key, others []Column) {
 	for i, c := range p.Columns {

@@ -147,7 +147,7 @@ func (t *table) fillStaging(ctx context.Context) error {
 	if err := t.m.Exec(ctx, "CREATE TEMPORARY TABLE "+t.staging+" ("+strings.Join(parts, ", ")+") ENGINE = InnoDB"); err != nil {
 		return err
 	}
-	_, err := t.m.insert(ctx, &backend.Plan{Name: backend.Name{Table: t.staging}, Dir: t.Dir, Source: t.Source, Columns: t.Columns})
+	_, err := t.m.insert(ctx, t.Via(t.staging))
 	return err
 }
 

@@ -110,7 +110,9 @@ func (postgres) PlanJoin(rows *backend.Plan, temporary string) (setup, restore [
 	if rows.KeepRows && rows.Source.Rows <= fewRows {
 		return setup, nil
 	}
-	return append(setup, "SET LOCAL enable_nestloop TO off"), []string{"SET LOCAL enable_nestloop TO DEFAULT"}
+	// Under the default work_mem, a join with a few changed rows writes the whole table to temporary files.
+	const roomToJoin = "SELECT set_config('work_mem', '64MB', true) WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('64MB')"
+	return append(setup, "SET LOCAL enable_nestloop TO off", roomToJoin), []string{"SET LOCAL enable_nestloop TO DEFAULT", "SET LOCAL work_mem TO DEFAULT"}
 }
 
 // ownTables selects the table that $1 names, if it exists, and its partitions.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/crawlgate/crawlgate/internal/sqltext"
@@ -18,18 +19,31 @@ func (t *table) fillStaging(ctx context.Context) error {
 	if err := t.conn.Run(ctx, "CREATE TEMPORARY TABLE "+staging+definitions(t.Columns)); err != nil {
 		return err
 	}
-	return t.db.Insert(ctx, &backend.Plan{Name: backend.Name{Table: staging}, Dir: t.Dir, Scratch: t.Scratch, Source: t.Source, Columns: t.Columns})
+	return t.db.Insert(ctx, t.Via(staging))
+}
+
+// stageChanges fills the staging table with every key, and with at least the rows that differ. wanted is true for those.
+func (t *table) stageChanges(ctx context.Context) (wanted string, err error) {
+	abridger, abridges := t.db.(Abridger)
+	if !abridges || t.KeepRows { // a merge may be far smaller than its table
+		return "TRUE", t.fillStaging(ctx)
+	}
+	if err := t.conn.Run(ctx, "CREATE TEMPORARY TABLE "+staging+definitions(append(slices.Clip(t.Columns), Held))); err != nil {
+		return "", err
+	}
+	return "NOT " + staged(Held), abridger.InsertAbridged(ctx, t.Via(staging), t.Scope())
 }
 
 func staged(c backend.Column) string { return staging + "." + c.Quoted() }
 
 // writeByKey writes the rows that differ from the export. It needs no unique index, which Redshift would not enforce.
 func (t *table) writeByKey(ctx context.Context) (arrived int64, err error) {
-	if err := t.fillStaging(ctx); err != nil {
+	wanted, err := t.stageChanges(ctx)
+	if err != nil {
 		return 0, err
 	}
 	key, _ := t.SplitByKey()
-	match := sqltext.Join(key, " AND ", func(c backend.Column) string { return t.old(c.Quoted()) + " = " + staged(c) }) + " AND " + t.InScope()
+	match := sqltext.Join(key, " AND ", t.sameKey) + " AND " + t.InScope()
 	statements, restore := t.db.PlanJoin(t.Plan, staging)
 	counted := t.Scope()
 	if t.KeepRows {
@@ -40,8 +54,8 @@ func (t *table) writeByKey(ctx context.Context) (arrived int64, err error) {
 	} else {
 		statements = append(statements, fmt.Sprintf("DELETE FROM %s AND NOT EXISTS (SELECT 1 FROM %s WHERE %s)", t.Scope(), staging, match))
 	}
-	statements = append(append(statements, t.updates(match)...), fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s)",
-		Into(t.Plan), AndDate(Names(t.Columns), t.Plan), staging, t.Name.Quoted(), match))
+	statements = append(append(statements, t.updates(match+" AND "+wanted)...), fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s WHERE %s AND NOT EXISTS (SELECT 1 FROM %s WHERE %s)",
+		Into(t.Plan), AndDate(Names(t.Columns), t.Plan), staging, wanted, t.Name.Quoted(), match))
 	if err := t.conn.Run(ctx, statements...); err != nil {
 		return 0, err
 	}
@@ -49,6 +63,15 @@ func (t *table) writeByKey(ctx context.Context) (arrived int64, err error) {
 		return 0, err
 	}
 	return arrived, t.conn.Run(ctx, append(restore, "DROP TABLE "+staging)...)
+}
+
+// sameKey compares text twice: plainly, which an index can serve, and exactly, as the column's collation may take a for A.
+func (t *table) sameKey(c backend.Column) string {
+	old := t.old(c.Quoted())
+	if !c.IsText() || t.db.Traits().Inexact {
+		return old + " = " + staged(c)
+	}
+	return old + " = " + staged(c) + " AND " + t.db.Exact(old, c) + " = " + t.db.Exact(staged(c), c)
 }
 
 // updates returns the statements that bring the matching rows up to date.

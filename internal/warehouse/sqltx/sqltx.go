@@ -7,9 +7,11 @@ import (
 	"database/sql"
 	"fmt"
 
+	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
+	"github.com/crawlgate/crawlgate/items"
 )
 
 // Warehouse is such a database. It embeds Conn, and its tables embed Table.
@@ -33,6 +35,16 @@ type Database interface {
 	// PlanJoin returns statements to run before and after the rows' table is joined with a temporary one, by key.
 	PlanJoin(rows *backend.Plan, temporary string) (setup, restore []string)
 }
+
+// Abridger is a Database that can tell which of an export's rows a table holds already, at less cost than sending them.
+type Abridger interface {
+	// InsertAbridged is Insert for a table that also has the column Held. That is true only for a row whose
+	// every value is in one row of scope, which follows FROM. Of such a row only the key is written.
+	InsertAbridged(ctx context.Context, rows *backend.Plan, scope string) error
+}
+
+// Held is the column that an Abridger fills.
+var Held = backend.Column{Column: export.Column{Name: "_held", Kind: items.Bool}, Type: "boolean"}
 
 // Conn is the transaction's connection, with the methods of Database that most databases can leave as they are.
 // It takes standard SQL, but for Run.
