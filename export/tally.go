@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -23,16 +24,26 @@ func (t *tally) add(row items.Row) {
 	t.key = t.key[:0]
 	for i, wanted := range t.wanted {
 		if wanted {
-			// No text holds a NUL, and only NULL is followed by two.
-			t.key = append(row[i].AppendString(t.key), 0)
-			if row[i].IsNull() {
-				t.key = append(t.key, 0)
-			}
-			t.key = append(t.key, ',')
+			t.key = appendParts(t.key, &row[i])
 		}
 	}
 	hash := xxh3.Hash128(t.key)
 	t.rows, t.sum.Hi, t.sum.Lo = t.rows+1, t.sum.Hi+hash.Hi, t.sum.Lo+hash.Lo
+}
+
+// appendParts lays out a value as it is held, which costs a fraction of spelling it. Int gives the bits of any number or time.
+func appendParts(dst []byte, value *items.Value) []byte {
+	if value.IsNull() {
+		return append(dst, 0)
+	}
+	text, list := value.Text(), value.List()
+	dst = binary.LittleEndian.AppendUint64(append(dst, 1), uint64(value.Int()))
+	dst = append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+	dst = binary.AppendUvarint(dst, uint64(len(list)))
+	for i := range list {
+		dst = appendParts(dst, &list[i])
+	}
+	return dst
 }
 
 func (t *tally) visitor(ctx context.Context) func(items.Row) error {

@@ -19,7 +19,7 @@ func (s Source) Rows(ctx context.Context, t *items.Type, only []string, visit fu
 		only = nil
 	}
 	d := newDecoder(t)
-	return s.db.scan(ctx, table{name: t.Name}, span{prefix: s.prefix(), fields: only}, func(raw bson.Raw) error {
+	return s.db.scanAhead(ctx, table{name: t.Name}, span{prefix: s.prefix(), fields: only}, func(raw bson.Raw) error {
 		row, err := d.decode(raw)
 		if err != nil {
 			return err

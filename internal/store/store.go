@@ -95,7 +95,7 @@ func failed(doing string, err error) error {
 	return fmt.Errorf("%s the store: %w", doing, err)
 }
 
-// visitorError marks an error that is not the store'db.
+// visitorError marks an error that is not the store's.
 type visitorError struct{ error }
 
 func (e visitorError) Unwrap() error { return e.error }

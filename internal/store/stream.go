@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"iter"
 	"unsafe"
 
@@ -18,48 +20,55 @@ type DamagedError struct{ error }
 const streamChunk = 256 << 10
 
 // Items yields the items in the order of their IDs, each with its ID, URL and Row, which last until the next is asked for.
-// The store is read ahead in a goroutine, so that two runs can be read side by side.
 func (s Source) Items(ctx context.Context, t *items.Type) iter.Seq2[*journal.Item, error] {
 	return func(yield func(*journal.Item, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		full, spent := make(chan []byte, 2), make(chan []byte, 4)
-		var scanErr error
-		go func() {
-			defer close(full)
-			scanErr = s.readChunks(ctx, t, full, spent)
-		}()
-		defer func() {
-			cancel()
-			for range full { //nolint:revive // waits for the goroutine
-			}
-		}()
 		d, prefix, item := newDecoder(t), len(s.prefix()), new(journal.Item)
-		for chunk := range full {
-			for rest := chunk; len(rest) > 0; {
-				size := binary.LittleEndian.Uint32(rest)
-				row, err := d.decode(rest[:size])
-				if err != nil {
-					yield(nil, DamagedError{err})
-					return
-				}
-				item.Row, rest = row, rest[size:]
-				item.ID, item.URL = viewOf(d.id)[prefix:], viewOf(d.url)
-				if !yield(item, nil) {
-					return
-				}
+		err := s.db.scanAhead(ctx, table{name: t.Name}, span{prefix: s.prefix()}, func(raw bson.Raw) (err error) {
+			if item.Row, err = d.decode(raw); err != nil {
+				return DamagedError{err}
 			}
-			spent <- chunk[:0]
-		}
-		if scanErr != nil {
-			yield(nil, scanErr)
+			if item.ID, item.URL = viewOf(d.id)[prefix:], viewOf(d.url); !yield(item, nil) {
+				return errStop
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStop) {
+			yield(nil, err)
 		}
 	}
 }
 
+// scanAhead is scan with the store read in another goroutine, for a visitor that has much to do.
+func (db tables) scanAhead(ctx context.Context, t table, r span, visit func(bson.Raw) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	full, spent := make(chan []byte, 2), make(chan []byte, 4)
+	var scanErr error
+	go func() {
+		defer close(full)
+		scanErr = db.readChunks(ctx, t, r, full, spent)
+	}()
+	defer func() {
+		cancel()
+		for range full { //nolint:revive // waits for the goroutine
+		}
+	}()
+	for chunk := range full {
+		for rest := chunk; len(rest) > 0; {
+			size := binary.LittleEndian.Uint32(rest)
+			if err := visit(rest[:size]); err != nil {
+				return err
+			}
+			rest = rest[size:]
+		}
+		spent <- chunk[:0]
+	}
+	return cmp.Or(scanErr, failed("read", db.lease.hold(ctx))) // the visitor may have paused since the scan looked
+}
+
 // readChunks sends the documents laid end to end. At most four chunks exist: two waiting, and one at either end.
-func (s Source) readChunks(ctx context.Context, t *items.Type, full chan<- []byte, spent <-chan []byte) error {
+func (db tables) readChunks(ctx context.Context, t table, r span, full chan<- []byte, spent <-chan []byte) error {
 	var chunk []byte
-	err := s.db.scan(ctx, table{name: t.Name}, span{prefix: s.prefix()}, func(raw bson.Raw) error {
+	err := db.scan(ctx, t, r, func(raw bson.Raw) error {
 		if chunk = append(chunk, raw...); len(chunk) < streamChunk {
 			return nil
 		}
