@@ -17,7 +17,7 @@ func (s *Session) Accept(ctx context.Context, by, reason string) (Outcome, error
 		return Outcome{}, usage("accept needs --reason: say why the failure is right")
 	}
 	run := newOpenRun(s, s.Options)
-	ctx, err := run.open(ctx, false)
+	ctx, err := opener{run}.open(ctx, false)
 	defer run.lease.Release()
 	if err != nil {
 		return Outcome{}, err

@@ -74,7 +74,7 @@ func (e *execution) execute(ctx context.Context) (Outcome, error) {
 	if starts && run.options.Run == "" {
 		run.options.Run = newRunID(time.Now())
 	}
-	ctx, err := run.open(ctx, starts)
+	ctx, err := opener{run}.open(ctx, starts)
 	defer run.lease.Release()
 	if err == nil {
 		err = e.checkOrder(first)

@@ -43,7 +43,7 @@ func (s *Session) keptRun(ctx context.Context, id string) (pages *archive.Reader
 	case err != nil:
 		return nil, nil, err
 	case state == nil:
-		return nil, nil, usage("%s has no run %q; see its runs with: %s", s.Name, id, s.Hints.Command("runs"))
+		return nil, nil, s.noSuchRun(id)
 	case state.Pruned:
 		return nil, nil, usage("run %q has been pruned, and its kept pages with it", id)
 	case s.Options.Replay == id && s.Options.Date != "" && s.Options.Date != state.Report.Date:
@@ -61,16 +61,8 @@ func (s *Session) keptRun(ctx context.Context, id string) (pages *archive.Reader
 	return pages, state, err
 }
 
-// needs returns the variables that a command lacks, as mistakes.
-func (r *openRun) needs(parts ...config.Part) error {
-	if r.options.Offline {
-		return r.pipeline.NeedOffline(parts...)
-	}
-	return r.pipeline.Need(parts...)
-}
-
 // nightToReplay returns the run that a new one is to replay, or nil. It is asked before that run exists, so that a refusal leaves none.
-func (r *openRun) nightToReplay(ctx context.Context) (*ledger.State, error) {
+func (r opener) nightToReplay(ctx context.Context) (*ledger.State, error) {
 	o := r.options
 	if o.Replay == "" && !o.Offline {
 		return nil, nil
@@ -93,7 +85,7 @@ func (r *openRun) nightToReplay(ctx context.Context) (*ledger.State, error) {
 }
 
 // repeat makes a new run the replay of a night.
-func (r *openRun) repeat(ctx context.Context, night *ledger.State) error {
+func (r opener) repeat(ctx context.Context, night *ledger.State) error {
 	origin := cmp.Or(night.Report.Replay, &report.Replay{Started: night.Report.Started})
 	replay := &report.Replay{Run: night.Report.Run, Started: origin.Started, Number: 1}
 	r.state.Report.Replay, r.state.Report.Date, r.state.LastLoaded = replay, night.Report.Date, night.LastLoaded
@@ -107,7 +99,7 @@ func (r *openRun) repeat(ctx context.Context, night *ledger.State) error {
 }
 
 // alignWithReplay refuses options that would make a run replay something else. Once offline, a run stays so.
-func (r *openRun) alignWithReplay() error {
+func (r opener) alignWithReplay() error {
 	switch run, o := &r.state.Report, r.options; {
 	case run.Replay == nil && (o.Replay != "" || o.Offline):
 		return usage("run %q exists, and is no replay; give --run a new name, or leave it out", run.Run)

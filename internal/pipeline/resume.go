@@ -11,7 +11,7 @@ import (
 
 // resume prepares a run for a command that may crawl. Another secret may be
 // another account, so the pages that were fetched with the earlier one go.
-func (r *openRun) resume(ctx context.Context) error {
+func (r opener) resume(ctx context.Context) error {
 	if r.state.Spider.IsFormat1() {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (r *openRun) resume(ctx context.Context) error {
 }
 
 // startOver empties a run. Its fingerprint changes last, so that a kill half-way leads here again.
-func (r *openRun) startOver(ctx context.Context) error {
+func (r opener) startOver(ctx context.Context) error {
 	for _, name := range stage.Names() {
 		r.state.Void(name)
 	}

@@ -83,7 +83,7 @@ func serve(ctx context.Context, s *Session, q *queue.Queue, key, id string) (err
 	}
 	if run.state == nil {
 		err = errors.New("its store does not have the run, so it is not the leader's store")
-	} else if err = run.alignWithState(); err == nil {
+	} else if err = (opener{run}).alignWithState(); err == nil {
 		err = run.checkSpider(true)
 	}
 	if err == nil && run.pipeline.Prints.AspectChange(run.state.Spider, config.Pace, true) != "" {
