@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -19,6 +21,33 @@ import (
 // Open opens the database file at path, or one in memory if path is empty. It
 // never downloads an extension, and its time zone is UTC whatever the host's.
 func Open(path string) (*sql.DB, error) {
+	if path == "" {
+		if opened := spare.Swap(nil); opened != nil {
+			return (*opened)()
+		}
+	}
+	return open(path)
+}
+
+// spare yields a database in memory that nobody has used.
+var spare atomic.Pointer[func() (*sql.DB, error)]
+
+// OpenAhead starts a database in the background for the next Open in memory, as that takes a tenth of a small run. discard closes one that nobody took.
+func OpenAhead() (discard func()) {
+	opened := sync.OnceValues(func() (*sql.DB, error) { return open("") })
+	if spare.CompareAndSwap(nil, &opened) {
+		go opened() //nolint:errcheck // its taker asks again
+	}
+	return func() {
+		if spare.CompareAndSwap(&opened, nil) {
+			if db, err := opened(); err == nil {
+				_ = db.Close() // it holds nothing
+			}
+		}
+	}
+}
+
+func open(path string) (*sql.DB, error) {
 	if path != "" {
 		var err error
 		if path, err = filepath.Abs(path); err != nil {

@@ -1,6 +1,7 @@
 package duck_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/crawlgate/crawlgate/export"
 	"github.com/crawlgate/crawlgate/internal/duck"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -56,5 +58,16 @@ func TestReadExport(t *testing.T) {
 		if got := ask("run", c.column, c.content, c.aggregate); !strings.Contains(got, c.want) {
 			t.Errorf("%.20q: got %.300s, want %s", c.content, got, c.want)
 		}
+	}
+}
+
+func TestADatabaseOpenedAheadHasOneTaker(t *testing.T) {
+	discard := duck.OpenAhead()
+	for range 2 {
+		db, err := duck.Open("")
+		testenv.Must(t, err)
+		discard()
+		_, err = db.Exec("CREATE TABLE own (n int)")
+		testenv.Must(t, errors.Join(err, db.Close()))
 	}
 }

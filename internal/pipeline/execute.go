@@ -12,6 +12,7 @@ import (
 	"github.com/crawlgate/crawlgate/internal/alert"
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
+	"github.com/crawlgate/crawlgate/internal/duck"
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/pipeline/stage"
 	"github.com/crawlgate/crawlgate/internal/report"
@@ -69,6 +70,10 @@ func (e *execution) execute(ctx context.Context) (Outcome, error) {
 	run, first := e.run, stagesOf(e.command)[0]
 	if err := run.needs(partsOf(e.command)...); err != nil {
 		return Outcome{}, err
+	}
+	if e.command == All {
+		discard := duck.OpenAhead() // for check
+		defer discard()
 	}
 	starts := first.Name == ledger.Crawl
 	if starts && run.options.Run == "" {

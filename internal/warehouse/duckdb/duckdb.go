@@ -31,6 +31,8 @@ type duckDB struct {
 	sqltx.Conn
 	catalog string
 	copies  string // a folder for the files being loaded
+	// triggers is their number at Begin. Only an after statement can add one, and those run once the tables are filled and watched.
+	triggers int64
 }
 
 // Use is a backend.Use, for a file's path. The tight memory limit does not hold
@@ -70,8 +72,11 @@ func (d *duckDB) Query(ctx context.Context, statement string, visit func([]*stri
 }
 
 // Begin need not wait: whoever has the file open has it alone.
-func (d *duckDB) Begin(ctx context.Context, recordTables []backend.Name) error {
+func (d *duckDB) Begin(ctx context.Context, recordTables []backend.Name) (err error) {
 	if err := errors.Join(os.RemoveAll(d.copies), d.Run(ctx, "BEGIN")); err != nil {
+		return err
+	}
+	if d.triggers, err = d.Count(ctx, "duckdb_triggers()"); err != nil {
 		return err
 	}
 	return sqltx.EnsureRecords(ctx, d, recordTables)
@@ -110,6 +115,9 @@ func (*duckDB) Exact(value string, c backend.Column) string {
 func (d *duckDB) WritesBeside(ctx context.Context, own backend.Name) (map[backend.Name]int64, error) {
 	const firstUncommittedRow = 36028797018960000
 	found := map[backend.Name]int64{}
+	if d.triggers == 0 { // a load asks many times, and each query takes longer than a small table's rows
+		return found, nil
+	}
 	name := backend.Name{Catalog: d.catalog}
 	err := d.Each(ctx, []any{&name.Schema, &name.Table}, func() { found[name] = 0 },
 		`SELECT DISTINCT lower(t.schema_name), t.table_name FROM duckdb_tables() t JOIN duckdb_triggers() g USING (database_name)
