@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"flag"
 	"fmt"
 	"syscall"
 	"testing"
@@ -38,16 +39,24 @@ func BenchmarkManyHosts(b *testing.B) {
 	compare("200 hosts, 100 ms latency, one of 1 s", ours, "the limit", cost{time: max(everySlotBusy, slowHostAlone)}, 0.9)
 }
 
+var mostURLs = flag.Int("urls", 1_000_000, "how many pages BenchmarkMillionURLs crawls")
+
+// BenchmarkMillionURLs runs each large crawl once, as it lasts long enough to even out the noise.
 func BenchmarkMillionURLs(b *testing.B) {
-	tree := func(size int) func() cost {
-		start := serveTree(b, size, 0)
-		return func() cost {
-			return crawl(b, "", local("bench/pipelines/tree.yaml"), size, 0, "START="+start, "PER_HOST=32")
+	mongo := testenv.Mongo(b)
+	grows := func(job string, serve func(size int) string, store func() string) {
+		tree := func(size int) cost {
+			return crawl(b, "", local("bench/pipelines/tree.yaml"), size, 0, "START="+serve(size), "PER_HOST=32", "STORE="+store())
 		}
+		large := tree(*mostURLs)
+		scales(job, large, medians(func() cost { return tree(*mostURLs / 10) })[0])
+		addLine(job, large, "", cost{}, "", "400 MiB", large.mib < 400)
 	}
-	costs := medians(tree(1_000_000), tree(100_000))
-	scales("crawl of 1M small pages into SQLite", costs[0], costs[1])
-	addLine("crawl of 1M small pages into SQLite", costs[0], "", cost{}, "", "400 MiB", costs[0].mib < 400)
+	numbered, scattered := func(size int) string { return serveTree(b, size, 0) }, func(size int) string { return serveScatteredTree(b, size) }
+	embedded := func() string { return "" }
+	grows("crawl of 1M small pages into SQLite", numbered, embedded)
+	grows("the same, with scattered URLs", scattered, embedded)
+	grows("the same, into MongoDB", scattered, func() string { return emptyDatabase(b, mongo, "tree") })
 }
 
 func BenchmarkTenForums(b *testing.B) {

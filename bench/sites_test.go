@@ -125,16 +125,29 @@ func writeForumRows(b *testing.B, rows int) string {
 
 // serveTree serves pages 0 to size-1, after a pause; each links to ten more.
 func serveTree(b *testing.B, size int, pause time.Duration) string {
+	return serveNamedTree(b, size, pause, strconv.Itoa, strconv.Atoi)
+}
+
+// serveScatteredTree names its pages as if by a hash: their numbers times an odd one, which its inverse undoes.
+func serveScatteredTree(b *testing.B, size int) string {
+	name := func(n int) string { return strconv.FormatUint(uint64(n)*0x9e3779b97f4a7c15, 16) }
+	return serveNamedTree(b, size, 0, name, func(name string) (int, error) {
+		product, err := strconv.ParseUint(name, 16, 64)
+		return int(product * 0xf1de83e19937733d), err
+	})
+}
+
+func serveNamedTree(b *testing.B, size int, pause time.Duration, name func(int) string, number func(string) (int, error)) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(pause)
-		n, err := strconv.Atoi(r.URL.Path[1:])
+		n, err := number(r.URL.Path[1:])
 		if err != nil {
 			http.NotFound(w, r)
 			return
 		}
 		fmt.Fprintf(w, `<!DOCTYPE html><h1>Page %d</h1><a href="/0">home</a>`, n)
 		for child := 10*n + 1; child <= min(10*n+10, size-1); child++ {
-			fmt.Fprintf(w, `<a href="/%d">more</a>`, child)
+			fmt.Fprintf(w, `<a href="/%s">more</a>`, name(child))
 		}
 	}))
 	b.Cleanup(server.Close)
