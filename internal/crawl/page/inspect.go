@@ -35,7 +35,7 @@ func (reader *Reader) inspection(request journal.Request, address string, snapsh
 
 func (in *inspection) parse() *extract.Document {
 	if in.document == nil {
-		format := cmp.Or(in.kind.bodyFormat(), extract.Markup)
+		format := cmp.Or(in.kind.Format(), extract.Markup)
 		in.document = &extract.Document{Header: in.snapshot.Header}
 		_ = in.document.Parse(in.snapshot.Body, format, in.reader.Encoding) // what only a callback can read has a blank outline
 	}

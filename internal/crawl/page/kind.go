@@ -17,7 +17,6 @@ type Kind struct {
 	format    extract.Format
 	isEither  bool             // no selector says whether its pages are JSON or HTML; format is then Markup
 	queries   []*extract.Query // all of its selectors
-	scope     extract.Scope    // what their expressions see
 	where     *extract.Query
 	rows      *extract.Query
 	empty     *extract.Query
@@ -121,12 +120,21 @@ func (kind *Kind) Unwanted(contentType string) bool {
 	return !readable && (kind.format == extract.Markup || kind.format == extract.JSON && !strings.Contains(mediaType, "octet-stream"))
 }
 
-// bodyFormat returns how a response is parsed.
-func (kind *Kind) bodyFormat() extract.Format {
+// Format returns how a response is parsed.
+func (kind *Kind) Format() extract.Format {
 	if kind.isEither {
 		return extract.Either
 	}
 	return kind.format
+}
+
+// Fields returns the names of the fields that a row fills: the item's, and those that serve others or are carried on.
+func (kind *Kind) Fields() []string { return kind.slots }
+
+// Takes reports whether the page has a use for a value that is carried to it.
+func (kind *Kind) Takes(name string) bool {
+	_, known := kind.slotOf[name]
+	return known || kind.parse != nil
 }
 
 // Item returns the item type that the page yields, or nil.

@@ -33,7 +33,7 @@ type Reading struct {
 
 func (reading *Reading) readPage(body []byte) *fetch.Failure {
 	p := reading.kind
-	if err := reading.document.Parse(body, p.bodyFormat(), reading.reader.Encoding); err != nil {
+	if err := reading.document.Parse(body, p.Format(), reading.reader.Encoding); err != nil {
 		if errors.Is(err, extract.ErrNotJSON) || p.format == extract.JSON {
 			return &fetch.Failure{Reason: "bad_json", Err: err, Retry: true}
 		}

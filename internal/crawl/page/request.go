@@ -3,8 +3,6 @@ package page
 import (
 	"maps"
 	"net/http"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
-	"github.com/crawlgate/crawlgate/internal/problem"
 	"github.com/crawlgate/crawlgate/internal/secret"
 	"github.com/crawlgate/crawlgate/items"
 )
@@ -34,65 +31,6 @@ func MethodOf(written string, hasBody bool) string {
 		return http.MethodPost
 	}
 	return strings.ToUpper(written)
-}
-
-// No CSS looks like this.
-var writtenURL = regexp.MustCompile(`^(?:https?://|\.{0,2}/|\?|\$\{|[\w-]+/|[\w-]+\.(?:php|aspx?|html?|jsp|json)\b)`)
-
-func isUnset(selector extract.Selector) bool { return reflect.ValueOf(selector).IsZero() }
-
-func (c *Compiler) compileFollow(p *Kind, spec FollowSpec, path problem.Path) (link *extract.Query, send sending) {
-	switch {
-	case spec.URL != nil && spec.Form != nil || !isUnset(spec.Selector) && (spec.URL != nil || spec.Form != nil):
-		c.problems.Add(path, "a follow has one of url, form and a selector of links")
-	case spec.Form != nil && (spec.Method != "" || spec.Body != nil):
-		c.problems.Add(path, "a form has its own method and body; say by values what to type into it")
-	case spec.Form == nil && spec.Values != nil:
-		c.problems.Add(path.In("values"), "values are typed into a form, so they need form")
-	case spec.Method != "" && !httpguts.ValidHeaderFieldName(spec.Method):
-		c.problems.Add(path.In("method"), "%q is not an HTTP method", spec.Method)
-	}
-	switch {
-	case spec.Form != nil:
-		link = c.compileForm(p, *spec.Form, spec.Values, &send, path)
-	case spec.URL == nil:
-		link = c.compile(p, spec.Selector, extract.Links, path)
-	case writtenURL.MatchString(spec.URL.CSS):
-		link = c.compile(p, extract.Selector{Value: spec.URL.CSS}, extract.Links, path.In("url"))
-	default:
-		link = c.compile(p, *spec.URL, extract.Links, path.In("url"))
-	}
-	if spec.Body != nil {
-		send.body = c.compilePart(p, *spec.Body, extract.Whole, &send, path.In("body"))
-	}
-	send.method, send.headers = MethodOf(spec.Method, spec.Body != nil), map[string]*extract.Query{}
-	for _, name := range slices.Sorted(maps.Keys(spec.Headers)) {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(spec.Headers[name].Value) {
-			c.problems.Add(path.In("headers", name), "the header %q has a character that HTTP does not allow, such as a line break", name)
-		}
-		send.headers[http.CanonicalHeaderKey(name)] = c.compilePart(p, spec.Headers[name], extract.One, &send, path.In("headers", name))
-	}
-	return link, send
-}
-
-func (c *Compiler) compileForm(p *Kind, form extract.Selector, values map[string]extract.Selector, send *sending, path problem.Path) *extract.Query {
-	if form.Needs() != extract.Markup {
-		c.problems.Add(path.In("form"), "form selects a form or one of its buttons, so it needs css or xpath")
-	}
-	send.isForm, send.values, p.hasForms = true, map[string]*extract.Query{}, true
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		send.values[name] = c.compilePart(p, values[name], extract.List, send, path.In("values", name))
-	}
-	return c.compile(p, form, extract.Rows, path.In("form"))
-}
-
-func (c *Compiler) compilePart(p *Kind, selector extract.Selector, use extract.Use, send *sending, path problem.Path) *extract.Query {
-	if isUnset(selector) {
-		return nil
-	}
-	query := c.compile(p, selector, use, path)
-	send.readsRow = send.readsRow || query.Reads() != nil
-	return query
 }
 
 // isPlain reports whether it sends no more than a link does.
@@ -173,10 +111,4 @@ func hideIn(request journal.Request, secrets *secret.Set) journal.Request {
 		request.Headers[name] = hide(value)
 	}
 	return request
-}
-
-// Takes reports whether the page has a use for a value that is carried to it.
-func (kind *Kind) Takes(name string) bool {
-	_, known := kind.slotOf[name]
-	return known || kind.parse != nil
 }

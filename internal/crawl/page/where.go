@@ -1,9 +1,6 @@
 package page
 
 import (
-	"slices"
-	"strconv"
-
 	"github.com/crawlgate/crawlgate/internal/crawl/extract"
 	"github.com/crawlgate/crawlgate/internal/crawl/journal"
 	"github.com/crawlgate/crawlgate/internal/stat"
@@ -94,32 +91,5 @@ func (kind *Kind) countWhere(found *Yield, record *journal.Record) {
 	}
 	for _, item := range kind.LeadsTo {
 		record.Stats[stat.Of(stat.Skipped, item)] += found.Skipped
-	}
-}
-
-// planWatching finds the fields whose selectors could break unseen: those that only expressions read,
-// and those of where, which may leave out just the rows that lack them. So could a selector that has others behind it.
-func (kind *Kind) planWatching(label string) {
-	var names []string
-	for _, query := range kind.queries {
-		for _, name := range query.Reads() {
-			if query.Uses&extract.UsesExpr != 0 && (query == kind.where || !kind.isItemField(kind.slotOf[name])) {
-				names = append(names, name)
-			}
-		}
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		kind.watched = append(kind.watched, watchedField{name, stat.Of(stat.InputFilled, label, name)})
-	}
-	kind.label = label
-	for i := range kind.selected {
-		field := &kind.selected[i]
-		for n := 1; n < field.query.Choices(); n++ {
-			field.choices = append(field.choices, stat.Of(stat.Chosen, label, kind.slots[field.slot], strconv.Itoa(n)))
-		}
-	}
-	if names != nil || slices.ContainsFunc(kind.selected, func(field selectedField) bool { return field.choices != nil }) {
-		kind.watched = append(kind.watched, watchedField{"", stat.Of(stat.InputRows, label)})
 	}
 }
