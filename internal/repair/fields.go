@@ -53,7 +53,7 @@ func (k *kind) field(name string) search.Field {
 // readsPage reports whether a selector depends on how the site builds its pages or its URLs.
 func readsPage(selector extract.Selector) bool {
 	query, err := extract.Compile(selector, extract.One)
-	return err == nil && selector.Fields == nil && len(query.Reads()) == 0 && (query.Needs() != extract.Unparsed || selector.From == extract.FromURL && selector.Regex != "")
+	return err == nil && selector.Fields == nil && len(query.Reads) == 0 && (query.Needs() != extract.Unparsed || selector.From == extract.FromURL && selector.Regex != "")
 }
 
 // rowKey is the fields by which an item type tells its rows apart.

@@ -58,7 +58,7 @@ func (q *Query) anchors() ([]anchor, bool) {
 }
 
 func (q *Query) startsAtCSS() bool {
-	return q.XPath+q.Label+q.Column+q.Schema+q.Script+q.XHR == "" && !q.IsNested()
+	return q.XPath+q.cellSource()+q.dataSource() == "" && !q.IsNested()
 }
 
 // selectsElements reports whether a query's rows are elements of the page as they stand, so that their content may come later.

@@ -12,7 +12,7 @@ func Compile(selector Selector, use Use) (*Query, error) { return Scope{}.Compil
 
 // Compile checks a selector. The error lists every mistake.
 func (scope Scope) Compile(selector Selector, use Use) (*Query, error) {
-	c := compiler{Query: &Query{steps: steps{Selector: selector, use: use, hasFormat: scope.Target.Format != "" || scope.Target.Formats != nil}, needs: selector.Needs(), mayDefault: selector.Default != nil}, scope: scope}
+	c := compiler{Query: &Query{steps: steps{Selector: selector, use: use, hasFormat: scope.Target.Format != "" || scope.Target.Formats != nil}, needs: selector.Needs(), Traits: Traits{MayDefault: selector.Default != nil}}, scope: scope}
 	c.checkSources()
 	if c.First != nil {
 		c.compileAlternatives()
@@ -59,7 +59,7 @@ func (c *compiler) checkSources() {
 
 // takesMarkup reports whether the selector has a source in whose hits css or xpath can look.
 func (c *compiler) takesMarkup() bool {
-	return c.Label+c.Column+c.Schema+c.Script+c.XHR+c.Expr != "" || c.From != "" && c.From != FromURL && c.From != FromFetchedAt
+	return c.cellSource()+c.dataSource()+c.Expr != "" || c.From != "" && c.From != FromURL && c.From != FromFetchedAt
 }
 
 // origin compiles the source at which a chain starts. It is nil where that is the row itself. A new source gets a case here.
@@ -70,6 +70,7 @@ func (c *compiler) origin() source {
 	case c.Value != "":
 		return constant(c.written(c.Value))
 	case c.Header != "":
+		c.Headers = []string{c.Header}
 		return header(c.Header)
 	case c.Link != "":
 		return linkHeader(c.Link)
@@ -116,13 +117,13 @@ func (c *compiler) compileSource() {
 	case c.CSS+c.XPath != "":
 		c.source = markupSource{origin, inner}
 	}
-	if c.Label+c.Column != "" && c.CSS+c.XPath == "" {
+	if c.cellSource() != "" && c.CSS+c.XPath == "" {
 		c.source = c.throughLinks(c.source)
 	}
 	if c.Split != "" {
 		c.source = lines{c.source}
 	}
-	c.onMarkup = c.CSS+c.XPath+c.Label+c.Column+c.Attr+c.Split != ""
+	c.onMarkup = c.CSS+c.XPath+c.cellSource()+c.Attr+c.Split != ""
 	c.isDirect = c.Split+c.Expr == "" && (inner == nil && c.path == nil || origin == nil && (inner == nil || c.path == nil))
 	c.firstOnly = c.use.single() && c.Index == nil && c.Join == nil && c.regex == nil && c.path == nil && c.Func == nil && origin == nil && c.Split == ""
 }
@@ -131,7 +132,7 @@ func (c *compiler) compileSource() {
 func (c *compiler) checkSteps() {
 	problem.CheckChoice(&c.problems, "whitespace", c.Whitespace, "collapse", "keep")
 	problem.CheckChoice(&c.problems, "split", c.Split, "br")
-	hasElements := c.CSS+c.XPath+c.Label+c.Column != "" || c.needs == Markup && c.Schema+c.Script+c.XHR == "" && !c.IsNested()
+	hasElements := c.CSS+c.XPath+c.cellSource() != "" || c.needs == Markup && c.dataSource() == "" && !c.IsNested()
 	switch {
 	case c.Attr != "" && !hasElements:
 		c.problems.Add(problem.Path{"attr"}, "attr reads an element, so it needs css or xpath")
@@ -158,9 +159,9 @@ func (c *compiler) compileAlternatives() {
 		}
 		// A constant that follows other selectors stands in for them.
 		alternative.isDefault = n > 0 && alternative.needs == Unparsed && alternative.Value+alternative.Expr != "" && !alternative.isComputed()
-		c.mayDefault = c.mayDefault || alternative.isDefault || alternative.mayDefault
+		c.MayDefault = c.MayDefault || alternative.isDefault || alternative.MayDefault
 		c.alternatives = append(c.alternatives, alternative)
-		c.addReads(alternative.reads...)
+		c.addReads(alternative.Reads...)
 	}
 	if c.use == Rows && c.Default != nil {
 		c.problems.Add(problem.Path{"default"}, "rows takes no default")
@@ -172,13 +173,14 @@ func (c *compiler) compilePart(scope Scope, selector Selector, use Use, path pro
 	part, err := scope.Compile(selector, use)
 	c.problems.Nest(path, err)
 	c.parts, c.Uses = append(c.parts, part), c.Uses|part.Uses
+	c.Headers, c.XHRs = append(c.Headers, part.Headers...), append(c.XHRs, part.XHRs...)
 	return part
 }
 
 func (c *compiler) addReads(names ...string) {
 	for _, name := range names {
-		if !slices.Contains(c.reads, name) {
-			c.reads = append(c.reads, name)
+		if !slices.Contains(c.Reads, name) {
+			c.Reads = append(c.Reads, name)
 		}
 	}
 }
@@ -197,7 +199,7 @@ func InOrder(names []string, queries map[string]*Query, seesPast bool) ([]string
 		case at >= 0 && !seesPast:
 			problems.Add(problem.Path{name}, "the field %s reads itself, in a circle (a cycle); select its first value under another name", name)
 		case at < 0 && queries[name] != nil && !done[name]:
-			for _, other := range queries[name].reads {
+			for _, other := range queries[name].Reads {
 				add(other, append(chain, name))
 			}
 			ordered, done[name] = append(ordered, name), true

@@ -107,8 +107,8 @@ func (c *compiler) compileExpr() source {
 			c.Uses |= facts[name].use
 		}
 	}
-	c.Uses, c.mayDefault = c.Uses|UsesExpr, c.mayDefault || program.HasFallback
-	c.expectsBlank = program.HasFallback || program.NamesNil
+	c.Uses, c.MayDefault = c.Uses|UsesExpr, c.MayDefault || program.HasFallback
+	c.ExpectsBlank = program.HasFallback || program.NamesNil
 	return compiled
 }
 

@@ -3,7 +3,6 @@ package extract
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,76 +10,6 @@ import (
 
 	"github.com/crawlgate/crawlgate/items"
 )
-
-// Query is a compiled Selector. It is safe for concurrent use.
-type Query struct {
-	steps
-	// Uses says what it reads beside the page and the fields.
-	Uses Facts
-
-	source       source
-	alternatives []*Query // of First, in place of a source
-	parts        []*Query // all the selectors inside it
-	path         *jsonPath
-	xhr          *regexp.Regexp
-	needs        Format
-	reads        []string
-	cssText      string // without ::text or ::attr
-	isDirect     bool   // it has one source, and no chain of them
-	firstOnly    bool   // no step looks beyond the first hit
-	mayDefault   bool
-	expectsBlank bool
-	isDefault    bool // what it finds only stands in for a match
-}
-
-// Needs is that of its Selector.
-func (q *Query) Needs() Format { return q.needs }
-
-// Reads returns the names of the fields that the query reads.
-func (q *Query) Reads() []string { return q.reads }
-
-// MayDefault reports whether the query may give a value that the page did not.
-func (q *Query) MayDefault() bool { return q.mayDefault }
-
-// ExpectsBlank reports whether its expression says what a blank field means.
-func (q *Query) ExpectsBlank() bool { return q.expectsBlank }
-
-// MarkJoinedDigits prepares the query of a field that others are made from. It is a part of compiling.
-func (q *Query) MarkJoinedDigits() {
-	q.isRead = q.use == One
-	for _, alternative := range q.alternatives {
-		alternative.MarkJoinedDigits()
-	}
-}
-
-func (q *Query) isComputed() bool { return q.reads != nil || q.Uses&^UsesExpr != 0 }
-
-func (q *Query) startsAtJSON() bool {
-	return q.path != nil && (q.needs == JSON || q.needs == Either) && !q.IsNested()
-}
-
-// Members returns the members of a JSON row at which the query starts.
-func (q *Query) Members() []string {
-	names := slices.Clone(q.reads)
-	if q.startsAtJSON() {
-		names = append(names, q.path.firstName())
-	}
-	for n, part := range q.parts {
-		if n == 0 || q.Selector.Rows == nil {
-			names = append(names, slices.DeleteFunc(part.Members(), func(name string) bool { return slices.Contains(part.reads, name) })...)
-		}
-	}
-	return names
-}
-
-// Headers returns the response headers that the query reads.
-func (q *Query) Headers() []string {
-	names := []string{q.Header}
-	for _, part := range q.parts {
-		names = append(names, part.Headers()...)
-	}
-	return names
-}
 
 func (q *Query) search(in Node, row Row) search { return search{in, cmp.Or[Row](row, noRow{}), q} }
 
@@ -95,7 +24,7 @@ func (q *Query) Find(in Node, row Row) (found items.Raw, matched bool) {
 func (q *Query) FindChoice(in Node, row Row) (found items.Raw, matched bool, choice int) {
 	f := q.find(in, row)
 	// Inside a row only that row's item is lost.
-	if f.isUnreadable && (q.use == Links || q.reads == nil && in.isPage()) {
+	if f.isUnreadable && (q.use == Links || q.Reads == nil && in.isPage()) {
 		in.page.Fail(q, f.found[0])
 		return nil, false, 0
 	}
@@ -175,19 +104,19 @@ func splitRefused(hits []hit) (sound []hit, refused *hit) {
 }
 
 // matches takes hits through the steps.
-func (q *Query) matches(in Node, hits []hit) (found items.Raw) {
+func (s *steps) matches(in Node, hits []hit) (found items.Raw) {
 	isMarkup := len(hits) > 0 && (hits[0].element != nil || hits[0].form == markupText)
 	switch {
-	case isMarkup && in.page.hasXMLBase && q.use.isURL() && q.Join == nil:
-		return q.underXMLBase(in, hits)
-	case isMarkup && (q.use.isNumber() || q.isRead) && q.attribute == "" && q.Join == nil:
-		return q.numbers(in, hits)
+	case isMarkup && in.page.hasXMLBase && s.use.isURL() && s.Join == nil:
+		return s.underXMLBase(in, hits)
+	case isMarkup && (s.use.isNumber() || s.isRead) && s.attribute == "" && s.Join == nil:
+		return s.numbers(in, hits)
 	}
 	for i := range hits {
-		found = q.appendMatch(found, in, &hits[i])
+		found = s.appendMatch(found, in, &hits[i])
 	}
 	// A lone text has no nth element, so there index counts the regex's matches.
-	return q.applySteps(found, q.regex != nil && len(hits) == 1 && hits[0].form == plainText && !isMarkup)
+	return s.applySteps(found, s.regex != nil && len(hits) == 1 && hits[0].form == plainText && !isMarkup)
 }
 
 // underXMLBase takes each hit through the steps alone, as each has its own base.

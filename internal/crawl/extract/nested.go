@@ -27,10 +27,10 @@ func (c *compiler) compileNested() source {
 		c.problems.Add(nil, "rows and fields make a list or an object, so %s needs the type json", c.scope.Target.Name)
 	}
 	scope := c.scope
-	scope.Target, c.mayDefault = items.Field{}, true
+	scope.Target, c.MayDefault = items.Field{}, true
 	if c.Selector.Rows != nil {
 		n.rows = c.compilePart(scope, *c.Selector.Rows, Rows, problem.Path{"rows"})
-		c.addReads(n.rows.reads...)
+		c.addReads(n.rows.Reads...)
 	}
 	byName := map[string]*Query{}
 	for _, name := range n.names {
@@ -73,7 +73,7 @@ func (c *compiler) scopeInside(own string) Scope {
 }
 
 func (c *compiler) addOuterReads(inner *Query, own string) {
-	for _, name := range inner.reads {
+	for _, name := range inner.Reads {
 		if _, isBeside := c.Fields[name]; !isBeside || name == own {
 			c.addReads(name)
 		}

@@ -121,23 +121,23 @@ func (s *steps) makesTextRows() bool {
 }
 
 // appendTextRows appends a row for each text node, attribute or match of the regex that a hit has, but for blank ones.
-func (q *Query) appendTextRows(rows []Node, in Node, h *hit) []Node {
-	if h.element != nil && q.attribute == "" && (q.ownText || q.allText) {
+func (s *steps) appendTextRows(rows []Node, in Node, h *hit) []Node {
+	if h.element != nil && s.attribute == "" && (s.ownText || s.allText) {
 		for text := range textNodes(h.element) {
-			if q.allText || text.Parent == h.element {
-				rows = q.appendTextRows(rows, in, &hit{Match: items.Match{Text: text.Data}, owner: text, page: h.page, form: markupText})
+			if s.allText || text.Parent == h.element {
+				rows = s.appendTextRows(rows, in, &hit{Match: items.Match{Text: text.Data}, owner: text, page: h.page, form: markupText})
 			}
 		}
 		return rows
 	}
-	reader := q.steps
-	reader.Whitespace = cmp.Or(q.Whitespace, "keep")
-	if q.regex != nil || q.Map != nil || q.Func != nil {
-		reader.Whitespace = q.Whitespace
+	reader := *s
+	reader.Whitespace = cmp.Or(s.Whitespace, "keep")
+	if s.regex != nil || s.Map != nil || s.Func != nil {
+		reader.Whitespace = s.Whitespace
 	}
-	for _, match := range q.translate(q.applyRegex(reader.appendMatch(nil, in, h), true)) {
+	for _, match := range s.translate(s.applyRegex(reader.appendMatch(nil, in, h), true)) {
 		if strings.TrimSpace(match.Text) != "" {
-			text := &hit{Match: match, owner: h.node(), attribute: cmp.Or(h.attribute, q.attribute), page: h.page, form: markupText}
+			text := &hit{Match: match, owner: h.node(), attribute: cmp.Or(h.attribute, s.attribute), page: h.page, form: markupText}
 			rows = append(rows, Node{page: cmp.Or(h.page, in.page), element: cmp.Or(h.node(), in.element), text: text})
 		}
 	}

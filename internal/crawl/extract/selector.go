@@ -62,9 +62,14 @@ func (s *Selector) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// The sources beside css, xpath and json, by what they find. Each returns "" if the selector has none of its kind.
+func (s *Selector) givenSource() string { return s.From + s.Value + s.Header + s.Link + s.Expr } // nothing on the page
+func (s *Selector) cellSource() string  { return s.Label + s.Column }                            // an element, by the words beside it
+func (s *Selector) dataSource() string  { return s.Schema + s.Script + s.XHR }                   // JSON that the markup holds
+
 // Source returns where the selector looks, for a message.
 func (s *Selector) Source() string {
-	parts := []string{s.From + s.Value + s.Header + s.Link + s.Expr + s.Label + s.Column + s.Schema + s.Script + s.XHR, s.CSS + s.XPath, s.JSON}
+	parts := []string{s.givenSource() + s.cellSource() + s.dataSource(), s.CSS + s.XPath, s.JSON}
 	if s.Rows != nil {
 		parts = append(parts, s.Rows.Source())
 	}
@@ -94,9 +99,9 @@ func (s *Selector) Needs() Format {
 			}
 		}
 		return needs
-	case s.Label+s.Column+s.Schema+s.Script+s.XHR != "":
+	case s.cellSource()+s.dataSource() != "":
 		return Markup
-	case s.From+s.Value+s.Header+s.Link+s.Expr != "":
+	case s.givenSource() != "":
 		return Unparsed
 	case s.JSON != "" && s.CSS+s.XPath != "":
 		return Either
@@ -113,7 +118,7 @@ func (s *Selector) GivesJSON() bool {
 	if s.First != nil {
 		return slices.ContainsFunc(s.First, func(alternative Selector) bool { return alternative.GivesJSON() })
 	}
-	return s.Needs() == Either || s.CSS+s.XPath == "" && s.JSON+s.Schema+s.Script+s.XHR+s.Expr != "" || s.IsNested()
+	return s.Needs() == Either || s.CSS+s.XPath == "" && s.JSON+s.dataSource()+s.Expr != "" || s.IsNested()
 }
 
 // IsNested reports whether the selector makes a JSON list or object.

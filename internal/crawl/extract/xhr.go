@@ -90,11 +90,13 @@ func (d *Document) Replies() []Reply {
 type fetchedJSON struct{ address *regexp.Regexp }
 
 func (c *compiler) compileXHR() source {
-	var err error
-	if c.xhr, err = problem.Regex(c.XHR); err != nil {
+	address, err := problem.Regex(c.XHR)
+	if err != nil {
 		c.problems.Add(problem.Path{"xhr"}, "%v", err)
+		return fetchedJSON{}
 	}
-	return fetchedJSON{c.xhr}
+	c.XHRs = append(c.XHRs, address)
+	return fetchedJSON{address}
 }
 
 func (f fetchedJSON) hits(s search) (found []hit) {
@@ -104,17 +106,6 @@ func (f fetchedJSON) hits(s search) (found []hit) {
 		}
 	}
 	return found
-}
-
-// XHRs returns the regexes by which the query picks replies.
-func (q *Query) XHRs() (all []*regexp.Regexp) {
-	if q.xhr != nil {
-		all = append(all, q.xhr)
-	}
-	for _, part := range q.parts {
-		all = append(all, part.XHRs()...)
-	}
-	return all
 }
 
 // Paths returns, for each text and number in the reply, the JSONPaths at which it stands. Positions in lists are [*].

@@ -60,7 +60,7 @@ type follow struct {
 }
 
 // perRow reports whether a link is looked for in each row, and not once on the page.
-func (f follow) perRow() bool { return len(f.carry) > 0 || f.query.Reads() != nil || f.send.readsRow }
+func (f follow) perRow() bool { return len(f.carry) > 0 || f.query.Reads != nil || f.send.readsRow }
 
 func (kind *Kind) isItemField(slot int) bool {
 	return kind.item != nil && slot >= 0 && slot < len(kind.item.Fields)
@@ -84,7 +84,7 @@ func (kind *Kind) carries(field string) bool {
 
 // Reads reports whether the page carries a field on, or makes anything of it.
 func (kind *Kind) Reads(field string) bool {
-	return kind.carries(field) || slices.ContainsFunc(kind.queries, func(query *extract.Query) bool { return slices.Contains(query.Reads(), field) })
+	return kind.carries(field) || slices.ContainsFunc(kind.queries, func(query *extract.Query) bool { return slices.Contains(query.Reads, field) })
 }
 
 // listing returns the queries that find a page's entries: its rows, or else its links to other kinds of page, or else all its links.

@@ -114,7 +114,7 @@ func (p *plan) compileFor(target items.Field, selector extract.Selector, use ext
 
 func (p *plan) add(query *extract.Query) {
 	p.queries = append(p.queries, query)
-	for _, name := range query.Reads() {
+	for _, name := range query.Reads {
 		p.slot(name)
 	}
 }

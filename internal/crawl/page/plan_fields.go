@@ -45,7 +45,7 @@ func (p *plan) compileFields() {
 			use = extract.Whole
 		}
 		queries[name] = p.compileFor(*cmp.Or(declared, &items.Field{Name: name}), p.spec.Fields[name], use, path.In("fields", name))
-		if t := p.typeWith(name); t != nil && queries[name].MayDefault() {
+		if t := p.typeWith(name); t != nil && queries[name].MayDefault {
 			t.MayDefault[t.Index(name)] = true
 		}
 	}
@@ -54,7 +54,7 @@ func (p *plan) compileFields() {
 	uses := map[string]extract.Facts{}
 	for _, name := range ordered {
 		p.selected, uses[name] = append(p.selected, selectedField{query: queries[name], slot: p.slotOf[name]}), queries[name].Uses
-		for _, other := range queries[name].Reads() {
+		for _, other := range queries[name].Reads {
 			if queries[other] != nil {
 				queries[other].MarkJoinedDigits()
 			}
@@ -73,7 +73,7 @@ func (p *plan) compileFields() {
 		p.unchecked = p.unchecked || err != nil
 		p.add(p.where)
 	}
-	if p.rows != nil && slices.ContainsFunc(p.rows.Reads(), func(name string) bool { return queries[name] != nil }) {
+	if p.rows != nil && slices.ContainsFunc(p.rows.Reads, func(name string) bool { return queries[name] != nil }) {
 		p.problems.Add(path.In("rows"), "the page's fields are found inside its rows, so rows can read only carried values")
 	}
 }
@@ -119,7 +119,7 @@ func (p *plan) planMembers() {
 func (p *plan) planWatching(label string) {
 	var names []string
 	for _, query := range p.queries {
-		for _, name := range query.Reads() {
+		for _, name := range query.Reads {
 			if query.Uses&extract.UsesExpr != 0 && (query == p.where || !p.isItemField(p.slotOf[name])) {
 				names = append(names, name)
 			}

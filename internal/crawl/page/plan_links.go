@@ -69,7 +69,7 @@ func (p *plan) compilePart(selector extract.Selector, use extract.Use, send *sen
 		return nil
 	}
 	query := p.compile(selector, use, path)
-	send.readsRow = send.readsRow || query.Reads() != nil
+	send.readsRow = send.readsRow || query.Reads != nil
 	return query
 }
 

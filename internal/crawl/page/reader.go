@@ -181,7 +181,7 @@ func (reader *Reader) Refuses(link journal.Request) string {
 func (reader *Reader) ForKeeping(snapshot Snapshot) Snapshot {
 	names, kept := []string{"Content-Type", "Link"}, http.Header{}
 	for _, query := range reader.Kinds[snapshot.Page].queries {
-		names = append(names, query.Headers()...)
+		names = append(names, query.Headers...)
 	}
 	for _, name := range names {
 		if values := snapshot.Header.Values(name); values != nil {

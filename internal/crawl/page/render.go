@@ -39,7 +39,7 @@ type rendering struct {
 func (p *plan) compileRender() {
 	spec, path := p.spec.Render, p.path
 	if spec == nil {
-		if slices.ContainsFunc(p.queries, func(query *extract.Query) bool { return query.XHRs() != nil }) {
+		if slices.ContainsFunc(p.queries, func(query *extract.Query) bool { return query.XHRs != nil }) {
 			p.problems.Add(path, "xhr reads what a page fetches in a browser, so it needs a page with render: true")
 		}
 		return
@@ -74,7 +74,7 @@ func (p *plan) compileRender() {
 	}
 	var replies []*regexp.Regexp
 	for _, query := range queries {
-		replies = append(replies, query.XHRs()...)
+		replies = append(replies, query.XHRs...)
 	}
 	r.Reads = func(address string) bool {
 		return slices.ContainsFunc(replies, func(reply *regexp.Regexp) bool { return reply.MatchString(address) })

@@ -14,7 +14,7 @@ func (r *row) passesWhere(in extract.Node) bool {
 	}
 	reads := whereRow{row: r}
 	holds, failure := r.reading.kind.where.Holds(in, &reads)
-	if reads.blank != "" && failure == nil && !r.reading.kind.where.ExpectsBlank() {
+	if reads.blank != "" && failure == nil && !r.reading.kind.where.ExpectsBlank {
 		r.reading.countInput(stat.Of(stat.WhereBlank, r.reading.kind.label, reads.blank), true)
 	}
 	if failure != nil {
