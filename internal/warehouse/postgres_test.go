@@ -6,15 +6,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crawlgate/crawlgate/internal/quality"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 	"github.com/crawlgate/crawlgate/internal/testing/itemtest"
+	"github.com/crawlgate/crawlgate/internal/verdict"
 	"github.com/crawlgate/crawlgate/internal/warehouse/backend"
 	"github.com/crawlgate/crawlgate/internal/warehouse/sqltx"
 )
 
 var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUserWithOneSchemaCanLoad, jsonbAndDeferredConstraints,
 	actionsOnOtherTablesAreRefused, partitionsAreOwnAndChildrenAreNot, cascadesAmongLoadedTables, aTriggerMayOnlyAddElsewhere, publishedTablesLoad, replaceNeedsNoFurtherRight,
-	heldRowsAreNotSentAgain, keysIgnoreTheCollation}
+	heldRowsAreNotSentAgain, aServerMayWriteDatesItsOwnWay, keysIgnoreTheCollation}
 
 func aKilledStatementDoesNotHoldUpTheNextLoad(s *site) {
 	job := s.job(Replace, 1, notes("1:a"))
@@ -51,6 +53,19 @@ func heldRowsAreNotSentAgain(s *site) {
 		s.must(db.(sqltx.Abridger).InsertAbridged(s.Context(), rows, "things"))
 		s.sees(db, "SELECT _held, COUNT(*) FROM sent GROUP BY 1 ORDER BY 1", "false:7 true:493")
 	})
+}
+
+func aServerMayWriteDatesItsOwnWay(s *site) {
+	s.address += "?datestyle=SQL,DMY"
+	s.loads(s.job(Replace, 1, notes("1:a")))
+	job := s.job(Replace, 2, notes("1:b"))
+	job.Settings.After = []string{"UPDATE notes SET note = CAST(DATE '03/04/2026' AS text)"}
+	s.loads(job)
+	s.holds("1:2026-04-03")
+	results, err := Check(s.Context(), s.address, []quality.Check{{Table: backend.RecordTable, Fresh: "loaded_at", Within: time.Hour}}, nil)
+	if err != nil || verdict.Worst(results) != verdict.Pass {
+		s.Errorf("got %+v, %v", results, err)
+	}
 }
 
 func aUserWithOneSchemaCanLoad(s *site) {

@@ -124,9 +124,10 @@ func (s Server) HasSchema(ctx context.Context, schema string) (bool, error) {
 	return n > 0, err
 }
 
-// SetZone holds until the transaction ends.
+// SetZone holds until the transaction ends. It also has dates written as ISO 8601, the only style that
+// the driver and the checks read. The order of day and month in the user's SQL stays the server's.
 func (s Server) SetZone(ctx context.Context, zone *time.Location) error {
-	return s.Run(ctx, "SET LOCAL timezone TO "+sqltext.Literal(zone.String()))
+	return s.Run(ctx, "SET LOCAL timezone TO "+sqltext.Literal(zone.String()), "SET LOCAL datestyle TO 'ISO'")
 }
 
 // Query is a quality.Querier.
