@@ -64,15 +64,17 @@ func (c *compiler) compileCSS() (source, error) {
 		return nil, fmt.Errorf("bad CSS selector %q: %w%s", c.CSS, err, hint)
 	}
 	c.cssText = css
+	compiled := cssSource{matcher: group, chains: chainsOf(css), seesTemplates: cssNamesTemplate(css)}
 	if len(group) == 1 {
-		return cssSource{group[0], cssNamesTemplate(css), requiredName(css)}, nil
+		compiled.matcher, compiled.name = group[0], requiredName(css)
 	}
-	return cssSource{matcher: group, seesTemplates: cssNamesTemplate(css)}, nil
+	return compiled, nil
 }
 
 // cssSource may match the row itself.
 type cssSource struct {
 	matcher       cascadia.Matcher
+	chains        chains // if set, a quicker way to the same matches
 	seesTemplates bool   // it names <template>, and so looks inside
 	name          string // a class or id that each match has
 }
@@ -84,7 +86,7 @@ func (c cssSource) hits(s search) []hit {
 	s.showTemplates(c.seesTemplates)
 	q, found := s.query, s.room()
 	for node := range c.candidates(s.page, s.element) {
-		if node.Type != html.ElementNode || !c.matcher.Match(node) {
+		if node.Type != html.ElementNode || !c.matches(s.page, node) {
 			continue
 		}
 		if _, has := Attribute(node, q.attribute); !has && q.attribute != "" && q.Index == nil {
@@ -96,6 +98,13 @@ func (c cssSource) hits(s search) []hit {
 		}
 	}
 	return found
+}
+
+func (c cssSource) matches(page *Document, node *html.Node) bool {
+	if c.chains != nil {
+		return c.chains.match(page, node)
+	}
+	return c.matcher.Match(node)
 }
 
 func (c cssSource) candidates(page *Document, inside *html.Node) iter.Seq[*html.Node] {

@@ -75,6 +75,7 @@ type Document struct {
 // workedOut holds what many selectors or rows of a page need.
 type workedOut struct {
 	names     names
+	chains    map[chainAt]bool
 	fragments map[string]*Document
 	copies    map[*html.Node]xpath.Span // what the nodes of lines and of labels' values stand for
 	tables    map[tableColumn]*cellsUnder
