@@ -176,6 +176,9 @@ func parseHTML(body io.Reader) (*html.Node, error) {
 // IsJSON reports whether the page was read as JSON.
 func (d *Document) IsJSON() bool { return d.value.Exists() }
 
+// IsMarkup reports whether the page was read as HTML or XML.
+func (d *Document) IsMarkup() bool { return d.root != nil }
+
 // Encoding returns the WHATWG name of the charset that the page was read in, such as "gbk", or "" if it was not parsed.
 func (d *Document) Encoding() string { return d.encoding }
 
@@ -191,8 +194,10 @@ func (d *Document) Tree() *html.Node {
 	return d.root
 }
 
-// Base returns the URL against which the page's links resolve: that of its first <base>, or else its own.
+// Base returns the URL against which the page's links resolve: that of its first <base> outside a template, or else its own.
 func (d *Document) Base(address string) string {
+	defer d.templates.show(d.templates.shown) // a callback may be walking the tree
+	d.templates.show(false)
 	for node := d.root; node != nil; node = nextInside(node, d.root) {
 		if node.DataAtom != atom.Base {
 			continue

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/extract"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 	"github.com/crawlgate/crawlgate/items"
 )
 
@@ -172,6 +173,14 @@ func TestFeedsAndXHTML(t *testing.T) {
 	}
 	if got := parse(t, "text/xml", `<?xml version="1.0" encoding="GB2312"?><a/>`).Encoding(); got != "gbk" {
 		t.Errorf("the encoding is %q", got)
+	}
+}
+
+func TestABaseInATemplateDoesNotCount(t *testing.T) {
+	page := &extract.Document{Header: http.Header{}}
+	testenv.Must(t, page.Parse([]byte(`<template><base href="/unused/"></template><base href="/shop/">`), extract.Markup, ""))
+	if got := page.Base("http://site.test/"); got != "http://site.test/shop/" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -22,7 +22,7 @@ func (reading *Reading) baseURL() string {
 
 // resolve returns the URL that a browser asks for when a link on this page is followed.
 func (reading *Reading) resolve(href string) (string, error) {
-	if reading.document.Tree() != nil {
+	if reading.document.IsMarkup() {
 		href = weburl.EncodeQuery(href, reading.document.Encoding())
 	}
 	return weburl.Resolve(reading.baseURL(), href)
