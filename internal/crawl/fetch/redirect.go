@@ -66,7 +66,7 @@ func (r Redirects) Around(next Fetcher) Fetcher {
 // follow returns the request that a redirect calls for, or why it is not followed.
 func (r Redirects) follow(from Request, to Redirect) (Request, error) {
 	target, err := weburl.ResolveLink(from.URL, to.Location)
-	next := Request{URL: target, Hops: from.Hops + 1, Unwanted: from.Unwanted, Into: from.Into, Save: from.Save, Render: from.Render}
+	next := Request{URL: target, Hops: from.Hops + 1, Unwanted: from.Unwanted, MakeRoom: from.MakeRoom, Into: from.Into, Save: from.Save, Render: from.Render}
 	if from.Render != nil { // its scripts read what follows the #
 		next.URL += weburl.NamingNoSecret(cmp.Or(weburl.Route(to.Location), weburl.Route(from.URL)))
 	}

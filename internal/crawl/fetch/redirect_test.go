@@ -28,6 +28,22 @@ func TestBodiesGoOnlyWhereCredentialsMay(t *testing.T) {
 	}
 }
 
+func TestALargePageWaitsForRoomAfterARedirect(t *testing.T) {
+	if next, err := (Redirects{Most: 1}).follow(Request{URL: "http://h/", MakeRoom: func(int64) {}}, Redirect{Location: "/b"}); err != nil || next.MakeRoom == nil {
+		t.Errorf("got %v, %v", next, err)
+	}
+}
+
+func FuzzRefresh(f *testing.F) {
+	f.Add(`<base href=/a/><meta http-equiv=refresh content="0; URL = 'b?c'">`, "1,url=/x")
+	f.Fuzz(func(t *testing.T, body, header string) {
+		target := RefreshTarget("http://h/a/b", http.Header{"Content-Type": {"text/html"}, "Refresh": {header}}, []byte(body), "")
+		if target != "" && !strings.HasPrefix(target, "http://") && !strings.HasPrefix(target, "https://") {
+			t.Errorf("it leads to %q", target)
+		}
+	})
+}
+
 func TestRefreshes(t *testing.T) {
 	meta := func(content string) string { return `<meta http-equiv="refresh" content="` + content + `">` }
 	for body, want := range map[string]string{
