@@ -118,9 +118,9 @@ func (c *Client) Fetch(request fetch.Request) (*fetch.Response, error) {
 	if request.GuestOf != "" {
 		return c.fetchAsGuest(request)
 	} else if request.Into != nil {
-		return c.download(request)
+		return c.fetchLong(request, "gzip", download)
 	} else if request.Save != nil {
-		return c.stream(request)
+		return c.fetchLong(request, "identity", stream)
 	} else if request.Script != nil {
 		return c.fetchForScript(request)
 	}
@@ -158,14 +158,10 @@ type limiter struct{ *Client }
 
 func (l limiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), l.options.Timeout)
-	request = request.WithContext(ctx)
-	l.jar.addTo(request)
-	if l.options.Prepare != nil {
-		request = request.Clone(ctx)
-		if err := l.options.Prepare(request); err != nil {
-			cancel()
-			return nil, &fetch.Failure{Reason: "callback", Err: err}
-		}
+	request, err := l.prepared(request.WithContext(ctx))
+	if err != nil {
+		cancel()
+		return nil, err
 	}
 	response, err := l.exchange(request)
 	if err != nil {
@@ -178,6 +174,19 @@ func (l limiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response.Body = timedBody{&startOnly{http.MaxBytesReader(nil, response.Body, l.options.MaxSize), fetch.SmallBody, response.Header, &l.rests}, cancel}
 	return response, nil
+}
+
+// prepared returns a request with its cookies, as the user's Prepare leaves it.
+func (c *Client) prepared(request *http.Request) (*http.Request, error) {
+	c.jar.addTo(request)
+	if c.options.Prepare == nil {
+		return request, nil
+	}
+	request = request.Clone(request.Context())
+	if err := c.options.Prepare(request); err != nil {
+		return nil, &fetch.Failure{Reason: "callback", Err: err}
+	}
+	return request, nil
 }
 
 // exchange sends a request, and keeps the cookies of the answer.

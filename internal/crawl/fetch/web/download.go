@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
@@ -12,45 +13,75 @@ import (
 
 var errSilent = &fetch.Failure{Reason: "timeout", Err: errors.New("the site sent nothing within timeout"), Retry: true}
 
-// download fetches a text file of any size. A large one may take long, so the timeout is on silence.
-func (c *Client) download(request fetch.Request) (*fetch.Response, error) {
-	file := request.Into
-	ctx, cancel := context.WithCancelCause(c.ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(c.options.Timeout, func() { cancel(errSilent) })
-	defer silence.Stop()
-	outgoing, err := http.NewRequestWithContext(ctx, request.Method, request.URL, nil)
+// newRequest makes a request that does not go through colly.
+func (c *Client) newRequest(ctx context.Context, request fetch.Request, encodings string) (*http.Request, error) {
+	outgoing, err := http.NewRequestWithContext(ctx, request.Method, request.URL, strings.NewReader(request.Body))
 	if err != nil {
 		return nil, classify(err)
 	}
 	outgoing.Header = request.Header
-	outgoing.Header.Set("Accept-Encoding", "gzip")
+	outgoing.Header.Set("Accept-Encoding", encodings)
 	if outgoing.Header["User-Agent"] == nil {
 		outgoing.Header.Set("User-Agent", c.options.UserAgent)
 	}
-	c.jar.addTo(outgoing)
+	return outgoing, nil
+}
+
+// fetchLong hands a 200 to read. A large body may take long, so the timeout is on silence.
+func (c *Client) fetchLong(request fetch.Request, encodings string, read func(*fetch.Response, *http.Response) error) (*fetch.Response, error) {
+	ctx, cancel := context.WithCancelCause(c.ctx)
+	defer cancel(nil)
+	outgoing, err := c.newRequest(ctx, request, encodings)
+	if err != nil {
+		return nil, err
+	}
+	if request.Into != nil { // an import may lie on any host, which must not get what Prepare adds
+		c.jar.addTo(outgoing)
+	} else if outgoing, err = c.prepared(outgoing); err != nil {
+		return nil, err
+	}
+	silence := time.AfterFunc(c.options.Timeout, func() { cancel(errSilent) })
+	defer silence.Stop()
 	incoming, err := c.exchange(outgoing)
 	if err != nil {
 		return nil, classify(err)
 	}
-	defer incoming.Body.Close() //nolint:errcheck // it is only read
+	body := incoming.Body
+	defer body.Close() //nolint:errcheck // it is only read
 	response := new(newResponse(request, incoming.StatusCode, incoming.Header))
 	if response.Status != http.StatusOK {
+		_, _ = io.CopyN(io.Discard, body, 16<<10) // so that the connection can be used again
 		return response, nil
 	}
-	if err := file.Truncate(0); err != nil {
+	incoming.Body = io.NopCloser(readFunc(func(buffer []byte) (int, error) {
+		silence.Reset(c.options.Timeout)
+		defer silence.Stop() // a slow disk is not the site's silence
+		n, err := body.Read(buffer)
+		response.Received += n
+		return n, err
+	}))
+	if err := read(response, incoming); err != nil {
 		return nil, err
 	}
-	var size, n int64
-	for ; err == nil; silence.Reset(c.options.Timeout) {
-		n, err = io.CopyN(io.NewOffsetWriter(file, size), incoming.Body, 32<<10)
-		size += n
+	return response, nil
+}
+
+type readFunc func([]byte) (int, error)
+
+func (f readFunc) Read(buffer []byte) (int, error) { return f(buffer) }
+
+// download fills the request's Into with a text file of any size.
+func download(response *fetch.Response, incoming *http.Response) error {
+	file := response.Request.Into
+	if err := file.Truncate(0); err != nil {
+		return err
 	}
-	if !errors.Is(err, io.EOF) {
-		return nil, classify(err)
+	size, err := io.Copy(io.NewOffsetWriter(file, 0), incoming.Body)
+	if err != nil {
+		return classify(err)
 	}
 	if endsByClosing(incoming) && !endsWithLine(file, size) {
-		return nil, cutOff("in the middle of a line")
+		return cutOff("in the middle of a line")
 	}
-	return response, nil
+	return nil
 }

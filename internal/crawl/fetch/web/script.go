@@ -1,11 +1,9 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/fetch"
 )
@@ -14,13 +12,10 @@ import (
 func (c *Client) fetchForScript(request fetch.Request) (*fetch.Response, error) {
 	ctx := request.Script.Page
 	request.Script.OnSend()
-	outgoing, err := http.NewRequestWithContext(ctx, request.Method, request.URL, strings.NewReader(request.Body))
+	outgoing, err := c.newRequest(ctx, request, acceptedEncodings)
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
-	outgoing.Header = request.Header
-	outgoing.Header.Set("Accept-Encoding", acceptedEncodings)
-	outgoing.Header.Set("User-Agent", cmp.Or(outgoing.Header.Get("User-Agent"), c.options.UserAgent))
 	incoming, err := limiter{c}.RoundTrip(outgoing)
 	response := &reply{}
 	if err == nil {

@@ -1,13 +1,11 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zlib"
@@ -17,43 +15,11 @@ import (
 	"github.com/crawlgate/crawlgate/internal/crawl/weburl"
 )
 
-// stream hands the body of a 200 to the request's Save. A large one may take long, so the timeout is on silence.
-func (c *Client) stream(request fetch.Request) (*fetch.Response, error) {
-	ctx, cancel := context.WithCancelCause(c.ctx)
-	defer cancel(nil)
-	outgoing, err := http.NewRequestWithContext(ctx, request.Method, request.URL, nil)
-	if err != nil {
-		return nil, classify(err)
-	}
-	outgoing.Header = request.Header
-	outgoing.Header.Set("Accept-Encoding", "identity")
-	if outgoing.Header["User-Agent"] == nil {
-		outgoing.Header.Set("User-Agent", c.options.UserAgent)
-	}
-	c.jar.addTo(outgoing)
-	if c.options.Prepare != nil {
-		if err := c.options.Prepare(outgoing); err != nil {
-			return nil, &fetch.Failure{Reason: "callback", Err: err}
-		}
-	}
-	silence := time.AfterFunc(c.options.Timeout, func() { cancel(errSilent) })
-	defer silence.Stop()
-	incoming, err := c.exchange(outgoing) //nolint:bodyclose // the closure below hides that it is
-	if err != nil {
-		return nil, classify(err)
-	}
-	defer incoming.Body.Close() //nolint:errcheck // it is only read
-	response := new(newResponse(request, incoming.StatusCode, incoming.Header))
-	if response.Status != http.StatusOK {
-		_, _ = io.CopyN(io.Discard, incoming.Body, 16<<10) // so that the connection can be used again
-		return response, nil
-	}
+// stream hands a body, unpacked, to the request's Save.
+func stream(response *fetch.Response, incoming *http.Response) error {
 	var broken error // of the connection, which a decoder would pass off as its own
 	arriving := readFunc(func(buffer []byte) (int, error) {
-		silence.Reset(c.options.Timeout)
-		defer silence.Stop() // a slow disk is not the site's silence
 		n, err := incoming.Body.Read(buffer)
-		response.Received += n
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			broken = &fetch.Failure{Reason: "truncated", Retry: true, Err: errors.New("the connection closed before the file was complete")}
 		} else if err != nil && !errors.Is(err, io.EOF) {
@@ -61,7 +27,7 @@ func (c *Client) stream(request fetch.Request) (*fetch.Response, error) {
 		}
 		return n, err
 	})
-	encoding := encodingOfFile(request.URL, incoming.Header)
+	encoding := encodingOfFile(response.Request.URL, incoming.Header)
 	explain := func(err error) error {
 		if broken != nil {
 			return broken
@@ -70,7 +36,7 @@ func (c *Client) stream(request fetch.Request) (*fetch.Response, error) {
 	}
 	unpacked, err := newUnpacker(encoding, arriving)
 	if err != nil {
-		return nil, explain(err)
+		return explain(err)
 	}
 	defer unpacked.Close() //nolint:errcheck // it is only read
 	body := fetch.Stream{Length: -1, MayBeCut: encoding == "" && endsByClosing(incoming), Reader: readFunc(func(buffer []byte) (int, error) {
@@ -83,15 +49,8 @@ func (c *Client) stream(request fetch.Request) (*fetch.Response, error) {
 	if encoding == "" {
 		body.Length = incoming.ContentLength
 	}
-	if err := request.Save(response, body); err != nil {
-		return nil, err
-	}
-	return response, nil
+	return response.Request.Save(response, body)
 }
-
-type readFunc func([]byte) (int, error)
-
-func (f readFunc) Read(buffer []byte) (int, error) { return f(buffer) }
 
 // encodingOfFile returns the Content-Encoding that must be undone, or "". Some servers name the gzip that a .gz file is meant to keep.
 func encodingOfFile(address string, header http.Header) string {
