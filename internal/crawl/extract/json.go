@@ -29,6 +29,15 @@ var (
 	jsonOptions = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 )
 
+// StrictJSON returns one JSON value as JSONRow needs it. Python's NaN and Infinity become strings, as they do in a reply.
+func StrictJSON(text []byte) (strict string, valid bool) {
+	if isJSON(text) {
+		return string(text), true
+	}
+	strict = madeStrict(string(text))
+	return strict, isJSON([]byte(strict))
+}
+
 func isJSON(text []byte) bool {
 	return jsontext.Value(text).IsValid(jsonOptions...)
 }

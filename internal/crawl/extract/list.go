@@ -10,6 +10,9 @@ import (
 	"golang.org/x/net/html"
 )
 
+// Picked returns those of its Elements that a query's index leaves.
+func (q *Query) Picked(in Node) []*html.Node { return pick(q.Elements(in), q.Index) }
+
 // Elements returns the elements that a query selects, or whose attributes, text or data it selects.
 func (q *Query) Elements(in Node) (elements []*html.Node) {
 	for _, alternative := range q.alternatives {

@@ -2,8 +2,12 @@ package extract_test
 
 import (
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/crawlgate/crawlgate/internal/crawl/extract"
 	"github.com/crawlgate/crawlgate/items"
@@ -233,6 +237,27 @@ func FuzzSources(f *testing.F) {
 		all := selectors{"l": {Label: "a"}, "c": {Column: "a"}, "s": {Schema: "a", JSON: "$.a[0]"}, "j": {Script: "a"}, "x": {XPath: "preceding::*[1]"}, "b": {Label: "a", Split: "br"}}
 		for _, rows := range []selector{{CSS: "*", Split: "br"}, {CSS: "tr"}, {Label: "a"}, {Schema: "a"}, {CSS: "* ::text"}} {
 			compile(t, selector{Rows: &rows, Fields: all}, extract.Whole).Find(page.Root(), nil)
+		}
+	})
+}
+
+func FuzzRenderedPagesKeepTheirReplies(f *testing.F) {
+	f.Add("<p>a\n-->", "http://h/api?a=-->", "\n--!>", `{"a": ["-->", 1e400]}`)
+	f.Fuzz(func(t *testing.T, markup, address, sent, text string) {
+		reply := extract.Reply{URL: address, Sent: sent, JSON: extract.ReplyJSON(nil, []byte(text))}
+		if reply.JSON == nil || !utf8.ValidString(markup) || !utf8.ValidString(address) || !utf8.ValidString(sent) {
+			return
+		}
+		body, page := extract.Rendered(markup, []extract.Reply{reply}), &extract.Document{}
+		if got := string(extract.WithoutReplies(body)); got != markup {
+			t.Fatalf("the page is now %q", got)
+		}
+		if page.Parse(body, extract.Markup, "utf-8") != nil {
+			return
+		}
+		got := page.Replies()
+		if len(got) != 1 || got[0].URL != address || got[0].Sent != sent || !reflect.DeepEqual(gjson.ParseBytes(got[0].JSON).Value(), gjson.ParseBytes(reply.JSON).Value()) {
+			t.Fatalf("the replies are now %+v", got)
 		}
 	})
 }

@@ -217,3 +217,28 @@ func BenchmarkXPathInEachRow(b *testing.B) {
 		}
 	}
 }
+
+// A page's evaluations share what they have worked out, which must not change a result.
+func FuzzXPath(f *testing.F) {
+	for _, source := range []string{"//b[2]/preceding::*[1]/@k | ../text()", "concat(name(), substring(., 1 div 0), count(id('a')/..))", "sum(//@k) > -last() and lang('de')"} {
+		f.Add(source, "<div lang=de id=a k=1>x<b k=2>3</b><b><!--c--><i>y</i></b></div>")
+	}
+	f.Fuzz(func(t *testing.T, source, body string) {
+		compiled, err := xpath.Compile(source)
+		// A computed regex may panic, and each nested path multiplies the time.
+		if err != nil || strings.Contains(source, "matches") || strings.Contains(source, "replace") || strings.Count(source, "[") > 3 || len(body) > 200 {
+			return
+		}
+		root, err := html.Parse(strings.NewReader(body))
+		if err != nil {
+			return
+		}
+		shared := &xpath.Document{Root: root}
+		for node := range root.Descendants() {
+			at := xpath.Node{Tree: node}
+			if got, alone := fmt.Sprint(compiled.Evaluate(shared, at)), fmt.Sprint(compiled.Evaluate(&xpath.Document{Root: root}, at)); got != alone {
+				t.Fatalf("got %s, and alone %s", got, alone)
+			}
+		}
+	})
+}

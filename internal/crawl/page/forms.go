@@ -38,32 +38,17 @@ func (reading *Reading) forms() *forms {
 	return reading.ownForms
 }
 
-func elementsOf(query *extract.Query, in extract.Node) []*html.Node {
-	elements := query.Elements(in)
-	if query.Index == nil {
-		return elements
-	}
-	at := *query.Index
-	if at < 0 {
-		at += len(elements)
-	}
-	if at < 0 || at >= len(elements) {
-		return nil
-	}
-	return elements[at : at+1]
-}
-
 // find returns the forms, buttons and links that a query selects, and that can be sent. A row without one takes those that are
 // in no row, such as a search box. Where some have a control for each of the values, only those are meant.
 func (f *forms) find(query *extract.Query, send *sending, in extract.Node) []*html.Node {
-	found := elementsOf(query, in)
+	found := query.Picked(in)
 	if rows := f.reading.kind.rows; len(found) == 0 && rows != nil {
 		if _, known := f.outside[query]; !known {
 			root, isRow := f.reading.document.Root(), map[*html.Node]bool{}
 			for _, row := range rows.Elements(root) {
 				isRow[row] = true
 			}
-			f.outside[query] = slices.DeleteFunc(elementsOf(query, root), func(element *html.Node) bool {
+			f.outside[query] = slices.DeleteFunc(query.Picked(root), func(element *html.Node) bool {
 				return isRow[element] || slices.ContainsFunc(slices.Collect(element.Ancestors()), func(above *html.Node) bool { return isRow[above] })
 			})
 		}
@@ -133,7 +118,7 @@ func textAround(element *html.Node) string {
 // next returns the request for the next page, or nil at the end. found is what next has matched.
 func (f *forms) next(p *pagination, found items.Match, root extract.Node) (*journal.Request, *fetch.Failure) {
 	var pressed *html.Node
-	if elements := elementsOf(p.next, root); len(elements) > 0 {
+	if elements := p.next.Picked(root); len(elements) > 0 {
 		if pressed = form.Clicked(elements[0]); !form.CanPress(pressed) {
 			return nil, nil
 		}
