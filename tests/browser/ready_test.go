@@ -179,3 +179,22 @@ func TestALossShowsNoTokenOfTheSite(t *testing.T) {
 		t.Errorf("a note has the token: %v", o.Notes)
 	}
 }
+
+func TestARequestThatFollowsLongWorkIsWaitedFor(t *testing.T) {
+	const late = `show(['a']); get('/api/names/').then(() => {
+		for (const end = Date.now() + 2100; Date.now() < end; );
+		return fetch('/api/names/b', {method: 'POST', body: new Blob(['x'.repeat(1 << 20)])}).then(reply => reply.json());
+	}).then(reply => show(reply.names));`
+	s := newSite(t, map[string]string{"alone": late, "again": late, "polls": late + `fetch('/hang/longpoll')`})
+	crawl(t, s.spider(t, crawler.Render{})).gives("a,b", s.pages...).loses(nil)
+}
+
+func TestWhatAPageAsksOfTheBrowserIsWaitedFor(t *testing.T) {
+	const often = `show(['a']); (async () => { for (let n = 0; n < 300; n++) await %s; show(await get('/api/names/b')) })()`
+	s := newSite(t, map[string]string{
+		"cookie":     fmt.Sprintf(often, `cookieStore.get('XSRF-TOKEN')`),
+		"lock":       fmt.Sprintf(often, `navigator.locks.request('auth', () => {})`),
+		"permission": fmt.Sprintf(often, `navigator.permissions.query({name: 'geolocation'})`),
+	})
+	crawl(t, s.spider(t, crawler.Render{})).gives("a,b", s.pages...).loses(nil)
+}

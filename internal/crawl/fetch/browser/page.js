@@ -34,20 +34,33 @@
   const seen = {unwatched: false, stores: false, socket: false, threw: '', unreadable: '', leaves: '', posts: false, stumbled: false};
   let activity = 0, needsFrame = false, observes = false, closed = false, wake = () => {};
 
-  // Work that ends by itself: requests, the reading of their bodies, scripts that load.
+  // Work that ends by itself: requests, the reading of their bodies, scripts that load. Some is sure to, unless a site holds it.
   const pending = new Set(), abandoned = new Set();
-  const begin = () => {
+  const begin = isSure => {
     const end = () => { pending.delete(end); abandoned.delete(end); activity++; wake(); };
-    pending.add(end);
+    pending.add(Object.assign(end, {isSure}));
     return end;
   };
-  const watch = promise => { const end = begin(); return promise.finally(end); };
-  const watchAll = (owner, ...names) => names.forEach(name => wrap(owner, name, call => watch(call())));
+  const watch = (promise, isSure) => promise.finally(begin(isSure));
+  const watchAll = (owner, ...names) => names.forEach(name => wrap(owner, name, call => watch(call(), true)));
   watchAll(Blob.prototype, 'text', 'arrayBuffer');
-  watchAll(ReadableStreamDefaultReader.prototype, 'read');
+  wrap(ReadableStreamDefaultReader.prototype, 'read', call => watch(call()));
   watchAll(WebAssembly, 'compile', 'instantiate', 'compileStreaming', 'instantiateStreaming');
-  watchAll(window.SubtleCrypto?.prototype, 'digest', 'decrypt', 'encrypt', 'sign', 'verify', 'importKey', 'deriveKey', 'deriveBits');
-  watchAll(window.Scheduler?.prototype, 'postTask', 'yield');
+  watchAll(window.SubtleCrypto?.prototype, 'digest', 'decrypt', 'encrypt', 'sign', 'verify', 'importKey', 'deriveKey', 'deriveBits', 'generateKey', 'exportKey');
+  // The browser answers these from another process, and a page may ask them before each request, as axios does for its cookie.
+  watchAll(window.CookieStore?.prototype, 'get', 'getAll', 'set', 'delete');
+  watchAll(window.Cache?.prototype, 'match', 'matchAll', 'put', 'keys', 'delete');
+  watchAll(window.CacheStorage?.prototype, 'match', 'has', 'keys');
+  watchAll(window.StorageManager?.prototype, 'estimate', 'persist', 'persisted');
+  watchAll(window.NavigatorUAData?.prototype, 'getHighEntropyValues');
+  watchAll(window.Permissions?.prototype, 'query');
+  watchAll(Request.prototype, 'text', 'json', 'arrayBuffer', 'blob');
+  const askForLock = window.LockManager?.prototype.request; // only the wait is watched, as a page may keep a lock for good
+  if (askForLock) LockManager.prototype.request = function (...values) {
+    const end = begin(), granted = values.pop();
+    return askForLock.call(this, ...values, lock => (end(), granted(lock))).finally(end);
+  };
+  for (const name of ['postTask', 'yield']) wrap(window.Scheduler?.prototype, name, call => watch(call()));
   for (const owner of [MessagePort.prototype, window]) wrap(owner, 'postMessage', call => (activity++, call()));
 
   // Timers. One that runs again and again, and adds nothing to the page, uses up its credit and no longer moves the clock.
@@ -124,7 +137,7 @@
       unread.set(address, true);
       read.delete(address);
       return response;
-    }));
+    }), true);
   });
   const statusOf = new Map([Response, XMLHttpRequest].map(kind => [kind, Object.getOwnPropertyDescriptor(kind.prototype, 'status').get]));
   let lastIsMissing = false, sawMissing = false; // of the answers that the page has looked at
@@ -137,11 +150,11 @@
     define(Response.prototype, name, function () { look(this); return own.call(this); });
   }
   wrap(Response.prototype, 'clone', (call, response) => (look(response), call()));
-  for (const name of ['text', 'blob', 'bytes', 'arrayBuffer', 'formData']) wrap(Response.prototype, name, (call, response) => (look(response), watch(call())));
+  for (const name of ['text', 'blob', 'bytes', 'arrayBuffer', 'formData']) wrap(Response.prototype, name, (call, response) => (look(response), watch(call(), response.url.startsWith('http'))));
   wrap(Response.prototype, 'json', (call, response) => (look(response), watch(call().catch(error => {
     if (error.name === 'SyntaxError' && response.status === 200) seen.unreadable ||= response.url;
     throw error;
-  }))));
+  }), response.url.startsWith('http'))));
   wrap(XMLHttpRequest.prototype, 'open', (call, request, _, address) => (addressOf.set(request, resolve(address)), call()));
   wrap(XMLHttpRequest.prototype, 'send', (call, request, body) => {
     if (closed) return;
@@ -149,7 +162,7 @@
     send(address, body);
     call();
     if (request.readyState === request.DONE) return void read.add(address);
-    const end = begin();
+    const end = begin(true);
     EventTarget.prototype.addEventListener.call(request, 'loadend', () => { unread.set(address, true); end(); }, {once: true});
     read.delete(address);
   });
@@ -312,7 +325,7 @@
   const MOST_NUDGES = 20, AFTER_REVEAL = 3000, elements = document.getElementsByTagName('*');
   let most = 0, grewAt = 0, horizon = 0, clicked = false, step = null, reported = -1, beat = BEAT;
   const settle = async order => {
-    if (order.abandon) pending.forEach(end => { abandoned.add(end); pending.delete(end); });
+    if (order.abandon) pending.forEach(end => { if (order.held || !end.isSure) { abandoned.add(end); pending.delete(end); } });
     if (order.resume) abandoned.forEach(end => { pending.add(end); abandoned.delete(end); });
     if (order.stay) seen.leaves = '';
     if (order.scroll || order.click || order.reveal) reported = -1;

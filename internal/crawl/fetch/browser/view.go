@@ -19,6 +19,7 @@ type order struct {
 	Ahead    int64    `json:"ahead"`   // run the timers of this much time at once
 	Pause    int64    `json:"pause"`   // let this much time really pass
 	Abandon  bool     `json:"abandon"` // wait no longer for what is pending
+	Held     bool     `json:"held"`    // a site holds a request; if none does, what is sure to end is not abandoned
 	Resume   bool     `json:"resume"`  // wait again for what was abandoned
 	Onward   bool     `json:"onward"`  // go on from a report that was midway
 	Stay     bool     `json:"stay"`    // forget that the page would leave
@@ -118,8 +119,10 @@ func (l *load) settle(next order) (v view, err error) {
 			l.lacks = "its request for " + out + " is not answered; if the page does not need it, add it to render.ignore"
 		}
 		isLoading, isFresh := l.tab.imports.state()
-		if waited := l.awaitVital(l.ctx); waited || v.Waiting {
-			next = order{Abandon: !waited && !l.mayBeDelivering()}
+		if waited := l.awaitVital(l.ctx); next.Abandon && next.Held && (waited || l.mayBeDelivering()) { // that one may have been abandoned on its way
+			next = order{Resume: true}
+		} else if waited || v.Waiting {
+			next = order{Abandon: !waited && !l.mayBeDelivering(), Held: l.has(isAny)}
 		} else if isFresh || isLoading && time.Since(began) < patience {
 			next = order{Pause: glance.Milliseconds() / 2}
 		} else {
