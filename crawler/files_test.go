@@ -162,6 +162,8 @@ func TestAFileIsStoredWholeOrNotAtAll(t *testing.T) {
 		"a bucket's error":             {"/f", as(`<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>`), "", "not_a_file"},
 		"a line of refusal":            {"/f.txt", as("Too many requests\n"), "", "not_a_file"},
 		"JSON with a code":             {"/f", asJSON(`{"code": 4711, "name": "lamp"}`), `{"code": 4711, "name": "lamp"}`, ""},
+		"zeros":                        {"/f.png", as(strings.Repeat("\x00", 500)), "", "not_a_file"},
+		"a warning in front":           {"/f.png", as("Warning: imagecreate() failed on line 3\n" + all["png"]), "", "not_a_file"},
 		"a redirect loop":              {"/f", redirect("/f"), "", "redirect_loop"},
 		"forbidden by robots.txt":      {"/private/f", as(data), "", "robots_forbidden"},
 		"no URL":                       {"data:image/png;base64,AAAA", nil, "", "bad_url"},
@@ -221,6 +223,12 @@ func TestARedirectToAPlaceholderIsAMissingFile(t *testing.T) {
 	spider := photos(t, s.URL, "file")
 	crawl(t, spider).rows("", nameOf(blob("/img/b.png"))).stats("file/missing_count=1")
 	holdsOnly(t, spider, blob("/img/b.png"))
+}
+
+func TestARedirectToARefusalIsALostFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, routes{"/": gallery("/a.png"), "/a.png": redirect("/img/hotlink-blocked.png"), "*": ownBlob})
+	crawl(t, photos(t, s.URL, "file")).rows().stats("file/lost_reason_count/not_a_file=1")
 }
 
 func TestFilesAreFetchedSideBySideWithinPerHost(t *testing.T) {

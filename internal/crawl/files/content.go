@@ -29,9 +29,11 @@ var (
 	tableName    = regexp.MustCompile(`(?i)\.(?:[ct]sv|xls|doc|ppt|od[stp]|rtf|tar)$`)
 	errorElement = regexp.MustCompile(`(?i)^(?:errors?|errorresponse|(?:\w+:)?(?:service)?exceptionreport)$`)
 	// The whole name counts, as that of a real picture may hold any word.
-	standInName = regexp.MustCompile(`(?i)^(?:(?:image|img|photo|product)[-_]?)?(?:placeholder|no[-_]?(?:image|img|photo|picture)(?:[-_]?available)?|not[-_]?(?:found|available)|unavailable|missing|removed|coming[-_]?soon|hotlink|default|blank|404)` +
+	standInName = regexp.MustCompile(`(?i)^(?:(?:image|img|photo|product)[-_]?)?(?:placeholder|no[-_]?(?:image|img|photo|picture)(?:[-_]?available)?|not[-_]?(?:found|available)|unavailable|missing|removed|coming[-_]?soon|default|blank|404)` +
 		`(?:[-_](?:image|img|photo|product|small|medium|large|[\dx]+))*\.(?:jpe?g|png|gif|webp|avif|svg)$`)
-	binaryType = regexp.MustCompile(`(?i)^(?:image/(?:jpe?g|png|gif|webp|avif)|application/(?:pdf|zip))\b`)
+	refusalName = regexp.MustCompile(`(?i)^(?:(?:no|anti|stop|access)[-_]?)?(?:hotlink(?:ing)?(?:[-_]?(?:blocked|denied|protection))?|denied|blocked|forbidden|maintenance|error|40[13]|50[03])\.(?:jpe?g|png|gif|webp|avif|svg)$`)
+	textStart   = regexp.MustCompile(`^[\s!-~]{24}`)
+	binaryType  = regexp.MustCompile(`(?i)^(?:image/(?:jpe?g|png|gif|webp|avif)|application/(?:pdf|zip))\b`)
 )
 
 // checkStart refuses what a site sends with 200 when it does not give the file: nothing, a page, or the text of an error.
@@ -46,11 +48,17 @@ func checkStart(head []byte, header http.Header, address string) error {
 	}
 	isText := root != "" || strings.HasPrefix(http.DetectContentType(head), "text/") && !bytes.Contains(head, []byte("%PDF-"))
 	isAttachment := strings.HasPrefix(strings.ToLower(header.Get("Content-Disposition")), "attachment")
+	isBinary := binaryName.MatchString(weburl.WithoutQuery(address)) || binaryType.MatchString(stated)
+	isUnknown := isBinary && http.DetectContentType(head) == "application/octet-stream" && !bytes.Contains(head, []byte("%PDF-"))
 	switch {
+	case isUnknown && len(bytes.Trim(head, "\x00")) == 0:
+		return &fetch.Failure{Reason: "not_a_file", Err: errors.New("the site sent only zeros in place of the file")}
+	case isUnknown && !isText && textStart.Match(head):
+		return &fetch.Failure{Reason: "not_a_file", Err: errors.New("the site sent text, such as a warning, in front of the file")}
 	case !isText || strings.HasSuffix(root, "svg"):
 	case !isAttachment && (htmlElement.MatchString(root) || strings.Contains(stated, "html")):
 		return &fetch.Failure{Reason: "not_a_file", Err: errors.New("the site sent a web page, such as a login or a captcha, in place of the file")}
-	case binaryName.MatchString(weburl.WithoutQuery(address)) || binaryType.MatchString(stated) || isError(head, root, address):
+	case isBinary || isError(head, root, address):
 		return &fetch.Failure{Reason: "not_a_file", Err: errors.New("the site sent text, such as an error message, in place of the file")}
 	}
 	return nil
@@ -68,11 +76,14 @@ func isError(text []byte, root, address string) bool {
 	return !bytes.Contains(text, []byte("\n")) && outline.Refuses(string(text))
 }
 
-// checkRedirect takes a redirect to a picture such as no-image.png for the site's word that it does not have the file.
+// checkRedirect takes a redirect to a picture such as no-image.png for the site's word that it does not have the file,
+// and one to denied.png for a refusal.
 func checkRedirect(asked, answered string) error {
 	name := func(address string) string { return path.Base(weburl.WithoutQuery(address)) }
 	if to := name(answered); standInName.MatchString(to) && !standInName.MatchString(name(asked)) {
 		return &fetch.Failure{Reason: "http_404", Status: http.StatusNotFound, Err: fmt.Errorf("the site redirects to the placeholder %s", to)}
+	} else if refusalName.MatchString(to) && !refusalName.MatchString(name(asked)) {
+		return &fetch.Failure{Reason: "not_a_file", Err: fmt.Errorf("the site redirects to %s in place of the file", to)}
 	}
 	return nil
 }
