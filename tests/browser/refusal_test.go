@@ -95,6 +95,7 @@ func TestAListThatStopsEarlyIsLost(t *testing.T) {
 		"404-more":   parts + `parts({names: ['a'], has_more: true}, 404)`,
 		"404-next":   parts + `parts({names: ['a'], next: '/2'}, 404)`,
 		"404-total":  parts + `parts({names: ['a'], total: 2}, 404)`,
+		"finds-none": parts + `parts({names: ['a'], recordsFiltered: 2}, {names: [], recordsFiltered: 0})`,
 		"stuck":      parts + `parts({names: ['a'], pageInfo: {hasNextPage: true}})`,
 		"apologises": parts + `parts({names: ['a']}); state.onclick = () => reply(404).then(() => state.textContent = 'Failed to load more.')`,
 		"walled":     parts + `parts({names: ['a']}); state.onclick = () => fetch('/wall').then(answer => answer.text())`,
@@ -108,5 +109,55 @@ func TestAListThatStopsEarlyIsLost(t *testing.T) {
 			state.onclick = () => { state.ariaDisabled = 'true'; setTimeout(() => { state.ariaDisabled = 'false'; state.onclick = () => { show(['b']); state.remove() } }, 35000) }`,
 	})
 	s.serve("/wall", "text/html", "<h2>Too many requests</h2>")
-	crawl(t, s.spider(t, crawler.Render{Click: "#state"})).gives("a,b", "404-is-end", "empty-is-end", "other-list", "side-by-side", "cooldown").loses(map[string]float64{"render_failed": 5, "render_request": 2})
+	crawl(t, s.spider(t, crawler.Render{Click: "#state"})).gives("a,b", "404-is-end", "empty-is-end", "other-list", "side-by-side", "cooldown").loses(map[string]float64{"render_failed": 6, "render_request": 2})
+}
+
+func TestAPageIsLostIfADeployHasTakenItsCode(t *testing.T) {
+	const add = `show(['a']); document.head.append(Object.assign(document.createElement('script'), {src: '%s'}))`
+	s := newSite(t, map[string]string{
+		"module":   `show(['a']); import('/assets/Price-BxTqzLmw.js').catch(() => {})`,
+		"chunk":    fmt.Sprintf(add, "/static/42.9f8e7d6c.chunk.js"),
+		"fallback": fmt.Sprintf(add, "/app/price.0a1b2c3d.js"),
+		"unfit":    `show(['a']); import('/old.js')`,
+
+		"long-gone": fmt.Sprintf(add, "/js/jquery.fancybox.js"),
+	})
+	s.serve("/app/", "text/html", "<!DOCTYPE html><div id=app></div>")
+	s.serve("/old.js", "text/javascript", `import {price} from './new.js'`)
+	s.serve("/new.js", "text/javascript", `export const amount = 1`)
+	crawl(t, asItems(s.spider(t, crawler.Render{}))).gives("a", "long-gone").loses(map[string]float64{"render_request": 3, "render_failed": 1})
+}
+
+func TestAReplyUnlikeThoseThatGaveValuesLosesItsPage(t *testing.T) {
+	const price = `show(['$12.50']); fetch('/price' + location.pathname).then(answer => answer.text()).then(text => {
+		let got = {};
+		try { got = JSON.parse(text) ?? {} } catch {}
+		if ('offer' in got) state.title = got.offer.price;
+	});`
+	replies := map[string]string{
+		"note": `{"Note": "Five calls a minute"}`, "crash": `<b>Fatal error</b>: out of memory`, "stumbles": `{"offer": null}`, "pending": `{"offer": {}}`, "login": ``,
+		"none": `{"message": "No offers found"}`, "empty": `{}`, "null": `null`, "other": `{"offer": {"price": 99}}`,
+	}
+	scripts := map[string]string{"first": price}
+	for name := range replies {
+		scripts[name] = price
+		scripts["first"] += `state.innerHTML += '<a href="/` + name + `"></a>';`
+	}
+	s := newSite(t, scripts)
+	s.serve("/price/first", "application/json", `{"offer": {"price": 12.5}}`)
+	s.serve("/users/sign_in", "text/html", "<form></form>")
+	s.HandleFunc("/price/{name}", func(w http.ResponseWriter, r *http.Request) {
+		switch r.PathValue("name") {
+		case "pending":
+			w.WriteHeader(http.StatusAccepted)
+		case "login":
+			http.Redirect(w, r, "/users/sign_in", http.StatusFound)
+		}
+		fmt.Fprint(w, replies[r.PathValue("name")])
+	})
+	spider := asItems(s.spider(t, crawler.Render{}))
+	page := spider.Pages["list"]
+	page.Follow = []crawler.Follow{{Selector: crawler.CSS("a"), Page: "list"}}
+	spider.Pages["list"], spider.Start = page, []crawler.Start{{URL: s.URL + "/first", Page: "list"}}
+	crawl(t, spider).gives("$12.50", "first", "none", "empty", "null", "other").loses(map[string]float64{"render_request": 5})
 }

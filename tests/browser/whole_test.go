@@ -121,3 +121,16 @@ func TestIgnoreExcusesThePartOfAGraphQLReplyThatItNames(t *testing.T) {
 	s := echoSite(t, map[string]string{"reviews": fmt.Sprintf(fails, "reviews"), "price": fmt.Sprintf(fails, "price")})
 	crawl(t, s.spider(t, crawler.Render{Ignore: `^product\.reviews$`})).gives("a", "reviews").notes("the part product.price, add it to render.ignore")
 }
+
+func TestAListThatAButtonTurnsIsNotWhole(t *testing.T) {
+	t.Parallel()
+	const pager = `'<nav class="pagination"><button %s>Next</button></nav>'`
+	s := newSite(t, map[string]string{
+		"turns":     fmt.Sprintf(`show(['Desk lamp']); state.innerHTML = `+pager, ""),
+		"german":    `show(['Desk lamp']); state.innerHTML = '<button>Mehr laden</button>'`,
+		"ends":      fmt.Sprintf(`show(['Desk lamp']); state.innerHTML = `+pager, "disabled"),
+		"elsewhere": fmt.Sprintf(`show(['Desk lamp']); state.innerHTML = '<h2>Reviews</h2>' + `+pager, ""),
+		"carousel":  `show(['Desk lamp']); state.innerHTML = '<button>Next</button>'`,
+	})
+	crawl(t, s.spider(t, crawler.Render{})).gives("Desk lamp", "ends", "elsewhere", "carousel").loses(map[string]float64{"render_failed": 2})
+}

@@ -20,7 +20,7 @@ var (
 	refusal = newPhrasebook([]string{"ratelimit"},
 		`are you (a |an )?(human|robot|bot)`, `not a (ro)?bot`, `(verify|confirm|prove|verifying) (that )?you`, `(human|bot|robot|security) (verification|check)`,
 		`unusual (traffic|activity)`, `access (is |has been )?denied`, `(been|was|are|request|temporarily) (blocked|banned)`, `checking your browser`, `just a moment`,
-		`attention required`, `pardon our interruption`, `too many requests`, `rate.limit`, `quota exceeded`, `slow down`, `try again (later|in)`,
+		`attention required`, `pardon our interruption`, `too many (requests|attempts)`, `rate.limit`, `quota exceeded`, `slow down`, `try again (later|in)`,
 		`(temporarily|service) unavailable`, `(under|for) maintenance`, `server error`, `something went wrong`, `an error (has )?occurred`, `session (has )?expired`,
 		`(not|unavailable) (available )?in your (region|country|location)`)
 	notice = newPhrasebook([]string{"не найден", "没有", "暂无", "沒有", "ありません", "見つかりません", "없습니다"},
@@ -86,6 +86,9 @@ func namesLike(pattern *regexp.Regexp, names string) []string {
 
 // Refuses reports whether a short text turns a visitor away, as the heading of a captcha does.
 func Refuses(text string) bool { return len(text) < 200 && refusalsIn(strings.ToLower(text)) != nil }
+
+// SaysNone reports whether a short text says that there is nothing to show.
+func SaysNone(text string) bool { return len(text) < 200 && notice.find(strings.ToLower(text)) != nil }
 
 // SaysGone reports whether a short text says that what was asked for is not there.
 func SaysGone(text string) bool { return len(text) < 60 && gone.MatchString(text) }

@@ -14,7 +14,7 @@ import (
 var (
 	nextMember  = regexp.MustCompile(`(?i)^(next|next_?(page|url|link|cursor|token|page_?(url|token))|@odata\.nextLink|continuation_?token)$`)
 	moreMember  = regexp.MustCompile(`(?i)^(has_?(more|next)(_?pages?)?|more)$`)
-	totalMember = regexp.MustCompile(`(?i)^(total|total_?(count|elements|results|items|records|hits)|nbHits|numFound|count)$`)
+	totalMember = regexp.MustCompile(`(?i)^(total|total_?(count|elements|results|items|records|hits)|recordsFiltered|nbHits|numFound|count)$`)
 	errorMember = regexp.MustCompile(`(?i)^(errors?|error_?(code|message|msg|description)|exception|fault)$`)
 	// What an error comes with.
 	aboutError = regexp.MustCompile(`(?i)^(message|msg|details?|reason|description|title|type|status|(status_?)?code|timestamp|path|(request|trace)_?id|retry\w*|extensions|meta|documentation_url)$`)

@@ -69,13 +69,12 @@ func (l *ledger) account(unread []string) (a account) {
 	}
 	for _, e := range l.failed {
 		failure, status := e.lose(e.failure), e.failure.Status
-		isCode := strings.HasSuffix(weburl.WithoutQuery(e.URL), "js")
 		isDenied := status == http.StatusUnauthorized || status == http.StatusForbidden || e.failure.IsMissing()
 		switch givesList, hasAnswered := givesLists[e.endpoint]; {
 		case e.isStyle || slices.Contains(unread, e.URL):
-		case !e.isVital || (e.failure.IsMissing() || e.failure.Filtered) && isCode || isDenied && l.meansAnonymous(e):
+		case !e.isVital || (e.failure.IsMissing() && !e.isNeeded || e.failure.Filtered) && e.isCode() || isDenied && l.meansAnonymous(e):
 			a.aside = cmp.Or(a.aside, failure)
-		case e.failure.IsMissing():
+		case e.failure.IsMissing() && !e.isNeeded:
 			a.absent = cmp.Or(a.absent, failure)
 			unusual := &fetch.Failure{Reason: RequestFailed, Err: fmt.Errorf("%s; others like it were answered, so if this means that there is none, set render.wait to what a whole page shows", failure.Error())}
 			if hasAnswered && !givesList {
@@ -87,7 +86,7 @@ func (l *ledger) account(unread []string) (a account) {
 				a.lacksPart = cmp.Or(a.lacksPart, unusual)
 			}
 		default:
-			failure.Retry = failure.Retry || status == http.StatusUnauthorized // the page may get a new token
+			failure.Retry = failure.Retry || status == http.StatusUnauthorized || e.isNeeded && e.failure.IsMissing() // the page may get a new token, or a deploy may end
 			a.broken = cmp.Or[error](a.broken, failure)
 		}
 	}

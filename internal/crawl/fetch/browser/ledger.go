@@ -31,6 +31,10 @@ const leastTelling = 6
 var (
 	// What a page adds to a URL only to get past a cache.
 	cacheBuster = regexp.MustCompile(`(?i)\b(_|_?t|r|ra?nd|random|cb|nocache|cachebust\w*)=(0\.\d{6,}|\d{13})\b`)
+	chunkName   = regexp.MustCompile(`[/.~-][0-9a-f]{8,32}(\.chunk|\.bundle)?\.js$`)
+	loginPath   = regexp.MustCompile(`(?i)/(log|sign)[-_]?in(\.\w+|/)?$`)
+	pageStart   = regexp.MustCompile(`(?i)^\s*<(!doctype|html)`)
+	nothing     = regexp.MustCompile(`^\s*(null|false|0|"")\s*$`)
 	pollingPath = regexp.MustCompile(`(?i)/((long-?)?poll(ing)?|heartbeat|socket\.io|sockjs|signalr|cometd?)(/|$|\?)|[?&](wait|long_?poll\w*)=|[?&]transport=\w*poll`)
 	noNews      = regexp.MustCompile(`^\s*(\{\s*\}|[^[]{0,100}\[\s*\][^[]{0,100})?\s*$`)
 )
@@ -53,6 +57,7 @@ type ledger struct {
 	longPolls    map[string]bool // the URLs, without a query, that have waited long to say nothing
 	isExtending  bool            // it has been scrolled or clicked
 	replies      []*entry
+	foreign      []*entry // the vital answers that are no JSON
 	size         int64
 	ordinal      int
 	vitalEnded   time.Time
@@ -75,8 +80,13 @@ type entry struct {
 	isVital, isQueued, isStyle bool
 	// isAside is set on a frame or a poll, which is not vital on any host.
 	isAside bool
-	failure *fetch.Failure
+	// isNeeded is set on a script that is part of the site's app. Healthy pages name others that have long gone.
+	isNeeded  bool
+	isForeign bool // it brought a text that is no JSON
+	failure   *fetch.Failure
 }
+
+func (e *entry) isCode() bool { return strings.HasSuffix(path.Ext(weburl.WithoutQuery(e.URL)), "js") }
 
 func newLedger(page string, site Site, how fetch.Rendering, maxSize int64, known *memory) *ledger {
 	domain := domainOf(page)
@@ -111,6 +121,8 @@ func (l *ledger) begin(request fetch.Request, callOff func()) *entry {
 	e.endpoint = endpointOf(e.URL, e.Sent, l.slug)
 	isFrame := request.Header.Get("Upgrade-Insecure-Requests") != "" // no selector looks into one
 	e.isStyle = strings.HasPrefix(request.Header.Get("Accept"), "text/css")
+	isModule := request.Header.Get("Origin") != ""
+	e.isNeeded = e.isCode() && (isModule || chunkName.MatchString(weburl.WithoutQuery(e.URL)) || l.memory.hasAnswered(e.URL))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.isAside = isFrame || l.answered[e.name] || (l.longPolls[weburl.WithoutQuery(e.URL)] || pollingPath.MatchString(e.URL)) && !l.reads(e.URL)
@@ -162,11 +174,28 @@ func (l *ledger) learn(values []string) (learnt bool) {
 	return learnt
 }
 
+// refusal returns why an answer does not bring what was asked for, or nil.
+func (l *ledger) refusal(e *entry, response *fetch.Response) *fetch.Failure {
+	switch {
+	case response.Status >= http.StatusBadRequest:
+		return fetch.Refusal(response)
+	case response.Status == http.StatusAccepted && e.Method == "":
+		return &fetch.Failure{Retry: true, Err: errors.New("the site answered 202 Accepted, so its data is not ready")}
+	case loginPath.MatchString(weburl.WithoutQuery(response.Location)) && l.memory.hasAnswered(e.endpoint):
+		return &fetch.Failure{Retry: true, Err: errors.New("the site redirects it to a login")}
+	case e.isNeeded && response.Status == http.StatusOK && pageStart.Match(response.Body):
+		return &fetch.Failure{Retry: true, Err: errors.New("the site sent a page in place of the script")}
+	}
+	return nil
+}
+
 func (l *ledger) end(e *entry, response *fetch.Response, err error, isCalledOff bool) {
-	if e.failure = fetch.AsFailure(err); err == nil && response.Status >= http.StatusBadRequest {
-		e.failure = fetch.Refusal(response)
-	} else if err == nil && response.IsSuccess() {
+	if e.failure = fetch.AsFailure(err); err == nil {
+		e.failure = l.refusal(e, response)
+	}
+	if err == nil && e.failure == nil && response.IsSuccess() {
 		e.JSON = extract.ReplyJSON(response.Header, response.Body)
+		e.isForeign = e.JSON == nil && !noNews.Match(response.Body) && !nothing.Match(response.Body)
 		if e.complaint = outline.Fault(e.JSON); e.complaint != "" {
 			if parts := failedParts(e.JSON); parts != nil && len(slices.DeleteFunc(parts, l.ignores)) == 0 {
 				e.complaint, e.isExcused = "", true
@@ -197,8 +226,12 @@ func (l *ledger) end(e *entry, response *fetch.Response, err error, isCalledOff 
 		if time.Since(e.sent) > patience && noNews.Match(response.Body) {
 			l.longPolls[weburl.WithoutQuery(e.URL)] = true
 		}
-		if e.JSON != nil {
+		if l.foreign = slices.DeleteFunc(l.foreign, isRepeat); e.JSON != nil {
 			l.keep(e)
+		} else if e.isForeign && e.isCode() && e.isVital && !pageStart.Match(response.Body) {
+			l.memory.addEndpoint(e.URL)
+		} else if e.isForeign && e.isVital {
+			l.foreign = append(l.foreign, e)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -82,6 +83,8 @@ func (l *load) checkEnd(v view) (view, error) {
 	switch {
 	case v.Offers != "" && (promise == "" || !l.how.Extends()):
 		return v, &fetch.Failure{Reason: Failed, Err: fmt.Errorf("the list stopped at %d rows, at a button %q; set render.click to its selector, %s", len(v.Rows), v.Offers, firstRowsOnly)}
+	case !l.how.Extends() && slices.ContainsFunc(v.Last, func(value string) bool { return len(value) >= leastTelling && strings.Contains(v.Paged, value) }):
+		return v, &fetch.Failure{Reason: Failed, Err: fmt.Errorf("the list stopped at %d rows, at a button for its next page; read the rows with xhr or script, with render.click if that button fetches them, %s", len(v.Rows), firstRowsOnly)}
 	case promise == "":
 		return v, nil
 	case v.absent != nil:
@@ -115,7 +118,11 @@ func (l *ledger) promise(sight fetch.Sight) string {
 		longest, all = max(longest, last), all+last
 		// Parts that are asked for side by side may come in any order.
 		if !hasEnded {
+			total := envelope.Total
 			envelope = outline.EnvelopeOf(reply)
+			if last == 0 && longest > 0 { // a search that has failed finds nothing at all
+				envelope.Total = cmp.Or(envelope.Total, total)
+			}
 			hasEnded = e.endedAt >= source.ordinal && (last == 0 || envelope.More+envelope.Next == "")
 		}
 	}

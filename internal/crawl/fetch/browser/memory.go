@@ -12,6 +12,7 @@ type memory struct {
 	dataHosts sync.Map     // the hosts from which values have come
 	endpoints sync.Map     // those that have answered
 	size      atomic.Int64 // of endpoints
+	sources   sources
 }
 
 func (m *memory) addEndpoint(endpoint string) {

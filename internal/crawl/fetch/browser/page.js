@@ -38,7 +38,7 @@
   const pending = new Set(), abandoned = new Set();
   const begin = isSure => {
     const end = () => { pending.delete(end); abandoned.delete(end); activity++; wake(); };
-    pending.add(Object.assign(end, {isSure}));
+    pending.add(Object.assign(end, {isSure, began: realNow()}));
     return end;
   };
   const watch = (promise, isSure) => promise.finally(begin(isSure));
@@ -303,8 +303,16 @@
   };
   // offer returns the text of a button for more rows that the selector misses.
   const offer = css => [...document.querySelectorAll('button, a, [role=button]')].find(element =>
-    /^\s*(load more|(load|show|view|see) (\d+ )?more (results|products|items))\W*$/i.test(element.textContent) && isShown(element) && isEnabled(element) &&
+    /^\s*(load more|(load|show|view|see) (\d+ )?more (results|products|items)|mehr laden|meer laden|charger plus|cargar más|carregar mais|carica altri|加载更多)[^\p{L}\d]*$/iu.test(element.textContent) && isShown(element) && isEnabled(element) &&
     !(css && (element.closest(css) || element.querySelector(css))))?.textContent.trim() ?? '';
+  // paged returns the text and the links around a pager whose "Next" is no link.
+  const paged = () => {
+    const isNext = element => /^\W*next( page)?\W*$/i.test(element.ariaLabel ?? element.textContent) && isShown(element) && isEnabled(element) && !element.closest('[class*=disabled]');
+    const next = [...document.querySelectorAll('button, a:not([href]), a[href="#"]')].find(element => isNext(element) && element.closest('[class*=pagina i], [class*=paging i], [class*=pager i], [aria-label*=pagina i]'));
+    let part = next?.parentElement;
+    while (part && !part.querySelector('table, h2, h3, h4, img, p') && part.textContent.replace(/\s/g, '').length < 150) part = part.parentElement;
+    return part ? [part.textContent.replace(/\s+/g, ' '), ...[...part.querySelectorAll('a[href]')].map(link => link.getAttribute('href'))].join(' ') : '';
+  };
 
   // drain returns false if something is still pending at the deadline.
   const drain = async deadline => {
@@ -323,9 +331,12 @@
   };
 
   const MOST_NUDGES = 20, AFTER_REVEAL = 3000, elements = document.getElementsByTagName('*');
-  let most = 0, grewAt = 0, horizon = 0, clicked = false, step = null, reported = -1, beat = BEAT;
+  let most = 0, grewAt = 0, horizon = 0, clicked = false, step = null, reported = -1, beat = BEAT, hasAbandoned = false;
   const settle = async order => {
-    if (order.abandon) pending.forEach(end => { if (order.held || !end.isSure) { abandoned.add(end); pending.delete(end); } });
+    // What has only just begun may not have reached crawlgate, which then could not know that the page needs it.
+    const mayBeHeld = end => order.held && (hasAbandoned || realNow() - end.began > order.patience / 2);
+    if (order.abandon) pending.forEach(end => { if (!end.isSure || mayBeHeld(end)) { abandoned.add(end); pending.delete(end); } });
+    hasAbandoned = order.abandon;
     if (order.resume) abandoned.forEach(end => { pending.add(end); abandoned.delete(end); });
     if (order.stay) seen.leaves = '';
     if (order.scroll || order.click || order.reveal) reported = -1;
@@ -370,7 +381,7 @@
     reported = activity;
     return stringify({
       ...seen, midway, clock: Math.round(clock), path: location.pathname, works: workers.size > 0, heedsScroll: heedsScroll(), clicked, counting: !!nextCount(), unseen: unseen().length > 0, timers: timers.size, elements: most, growing: !order.pause && timers.size > 0 && grewAt > horizon - 5000,
-      disabled: buttons(step?.click).length > 0 && !buttons(step.click).some(isEnabled), offers: offer(step?.click), apologises: sawMissing && showsError(),
+      disabled: buttons(step?.click).length > 0 && !buttons(step.click).some(isEnabled), offers: offer(step?.click), paged: paged(), apologises: sawMissing && showsError(),
       loading: showsLoading(), cookies: document.cookie, unread: [...unread.keys()].filter(address => !read.has(address)),
     }) + '\n' + markup();
   };

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 
@@ -61,7 +62,7 @@ func (l *load) await(next order) (v view, err error) {
 		case v.lacksPart != nil && v.Rows == nil && !v.IsVouchedFor:
 			return v, v.lacksPart
 		default:
-			return v, v.doubt()
+			return v, cmp.Or(v.doubt(), l.checkSources(v))
 		}
 	}
 }
@@ -85,13 +86,17 @@ func (l *load) timeToGive(v view) (needed time.Duration, lacks string) {
 	return 0, ""
 }
 
-// doubt returns why a page that gives nothing, or is still loading, cannot be taken at its word, or nil.
+var unfitModule = regexp.MustCompile(`module '[./][^']*' does not provide an export`)
+
+// doubt returns why a page that gives nothing, is still loading, or has not run cannot be taken at its word, or nil.
 func (v view) doubt() error {
 	switch isUnfinished := v.isUnfinished(); {
 	case isUnfinished && v.absent != nil:
 		return v.absent
 	case isUnfinished && v.Threw != "":
 		return &fetch.Failure{Reason: Failed, Retry: true, Err: fmt.Errorf("the page still shows that it is loading, and one of its scripts failed: %.200s", v.Threw)}
+	case unfitModule.MatchString(v.Threw):
+		return &fetch.Failure{Reason: Failed, Retry: true, Err: fmt.Errorf("its scripts do not fit together, as in the middle of a deploy: %.200s", v.Threw)}
 	case v.Match > fetch.LacksRequired || v.Match == fetch.NoRow && v.saysNone:
 		return nil
 	case v.Match == fetch.LacksRequired && v.absent != nil:

@@ -48,6 +48,7 @@ type report struct {
 	Clicked     bool
 	Disabled    bool   // the button to click is there, but cannot be clicked
 	Offers      string // the text of another button that would load more rows
+	Paged       string // the text and links of the part that a button would turn to its next page
 	Stumbled    bool   // a script has failed on a 404
 	Apologises  bool   // it has met a 404, and says that something went wrong
 	Threw       string
@@ -119,9 +120,7 @@ func (l *load) settle(next order) (v view, err error) {
 			l.lacks = "its request for " + out + " is not answered; if the page does not need it, add it to render.ignore"
 		}
 		isLoading, isFresh := l.tab.imports.state()
-		if waited := l.awaitVital(l.ctx); next.Abandon && next.Held && (waited || l.mayBeDelivering()) { // that one may have been abandoned on its way
-			next = order{Resume: true}
-		} else if waited || v.Waiting {
+		if waited := l.awaitVital(l.ctx); waited || v.Waiting {
 			next = order{Abandon: !waited && !l.mayBeDelivering(), Held: l.has(isAny)}
 		} else if isFresh || isLoading && time.Since(began) < patience {
 			next = order{Pause: glance.Milliseconds() / 2}
