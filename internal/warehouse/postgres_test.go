@@ -16,7 +16,7 @@ import (
 
 var postgresSuite = []func(*site){aKilledStatementDoesNotHoldUpTheNextLoad, aUserWithOneSchemaCanLoad, jsonbAndDeferredConstraints,
 	actionsOnOtherTablesAreRefused, partitionsAreOwnAndChildrenAreNot, cascadesAmongLoadedTables, aTriggerMayOnlyAddElsewhere, publishedTablesLoad, replaceNeedsNoFurtherRight,
-	heldRowsAreNotSentAgain, aServerMayWriteDatesItsOwnWay, keysIgnoreTheCollation}
+	heldRowsAreNotSentAgain, aRowPolicyMayNotKeepOldValues, aServerMayWriteDatesItsOwnWay, keysIgnoreTheCollation}
 
 func aKilledStatementDoesNotHoldUpTheNextLoad(s *site) {
 	job := s.job(Replace, 1, notes("1:a"))
@@ -52,6 +52,20 @@ func heldRowsAreNotSentAgain(s *site) {
 		}
 		s.must(db.(sqltx.Abridger).InsertAbridged(s.Context(), rows, "things"))
 		s.sees(db, "SELECT _held, COUNT(*) FROM sent GROUP BY 1 ORDER BY 1", "false:7 true:493")
+	})
+}
+
+// An UPDATE passes over such rows without an error, and their number stays right.
+func aRowPolicyMayNotKeepOldValues(s *site) {
+	s.exec("CREATE ROLE policed LOGIN", "GRANT CREATE ON SCHEMA public TO policed")
+	s.address = strings.Replace(s.address, "crawlgate@", "policed@", 1)
+	s.eachMode(func(mode Mode) {
+		s.loads(s.job(mode, 1, notes("1:a 2:a")))
+		s.exec("ALTER TABLE notes ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+			"CREATE POLICY anyone ON notes USING (true)", "CREATE POLICY frozen ON notes AS RESTRICTIVE FOR UPDATE USING (id <> 1)")
+		s.loads(s.job(mode, 1, notes("1:a 2:b")))
+		s.refuses(s.job(mode, 1, notes("1:c 2:c")), "row policy", "1 of its rows would differ from the export")
+		s.holds("1:a 2:b")
 	})
 }
 

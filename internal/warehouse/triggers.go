@@ -60,6 +60,6 @@ func (t *tableLoad) checkValues(ctx context.Context) error {
 	if err != nil || differing == 0 {
 		return err
 	}
-	return refuse(humanize.Comma(differing), "0", "Change the trigger, rule or foreign key so that it leaves the loaded columns alone, or edit the rows in load.after.",
-		"table %s: a trigger or the like cancels or alters what is written, so %s of its rows would differ from the export", t.Table, humanize.Comma(differing))
+	return refuse(humanize.Comma(differing), "0", "Change the trigger, rule, row policy or foreign key so that it leaves the loaded columns alone, or edit the rows in load.after.",
+		"table %s: a trigger, row policy or the like cancels or alters what is written, so %s of its rows would differ from the export", t.Table, humanize.Comma(differing))
 }

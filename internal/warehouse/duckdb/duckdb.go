@@ -136,7 +136,7 @@ func (d *duckDB) WritesBeside(ctx context.Context, own backend.Name) (map[backen
 	return found, nil
 }
 
-func (d *duckDB) HasTriggers(ctx context.Context, table backend.Name) (bool, error) {
+func (d *duckDB) MayAlterRows(ctx context.Context, table backend.Name) (bool, error) {
 	n, err := d.Count(ctx, "duckdb_triggers() WHERE contains(lower(sql), lower($1))", table.Table)
 	return n > 0, err
 }

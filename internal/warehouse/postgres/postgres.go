@@ -154,9 +154,9 @@ func (p postgres) FireDeferred(ctx context.Context, table backend.Name, everywhe
 	return p.Run(ctx, set+" IMMEDIATE", set+" DEFERRED")
 }
 
-// HasTriggers counts rules too, and a foreign key to the table itself.
-func (p postgres) HasTriggers(ctx context.Context, table backend.Name) (bool, error) {
-	n, err := p.Count(ctx, `pg_catalog.pg_class c WHERE c.oid IN (`+ownTables+`) AND (c.relhasrules
+// MayAlterRows looks for triggers, rules, a foreign key to the table itself, and row policies, under which an UPDATE skips rows in silence.
+func (p postgres) MayAlterRows(ctx context.Context, table backend.Name) (bool, error) {
+	n, err := p.Count(ctx, `pg_catalog.pg_class c WHERE c.oid IN (`+ownTables+`) AND (c.relhasrules OR row_security_active(c.oid)
 		OR EXISTS (SELECT 1 FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND (NOT tgisinternal OR tgconstrrelid = c.oid)))`, table.Quoted())
 	return n > 0, err
 }

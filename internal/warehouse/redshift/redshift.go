@@ -87,7 +87,7 @@ func (redshift) WritesBeside(context.Context, backend.Name) (map[backend.Name]in
 	return nil, nil
 }
 
-func (redshift) HasTriggers(context.Context, backend.Name) (bool, error) { return false, nil }
+func (redshift) MayAlterRows(context.Context, backend.Name) (bool, error) { return false, nil }
 
 // Begin locks the record tables, for want of advisory locks. The lock must come
 // first in the transaction, or its snapshot would date from before the wait.

@@ -140,9 +140,9 @@ func (t Table) CheckKeyIn(ctx context.Context, from string) error {
 	return backend.KeyError(fmt.Sprintf("%d with %s", rows, strings.Join(shown, ", ")))
 }
 
-// Differing compares the table with the export, if it has triggers.
+// Differing compares the table with the export, if something may have altered its rows.
 func (t *table) Differing(ctx context.Context) (int64, error) {
-	if found, err := t.db.HasTriggers(ctx, t.Name); err != nil || !found {
+	if found, err := t.db.MayAlterRows(ctx, t.Name); err != nil || !found {
 		return 0, err
 	}
 	if err := t.fillStaging(ctx); err != nil {

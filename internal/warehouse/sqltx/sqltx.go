@@ -24,8 +24,8 @@ type Warehouse interface {
 // Database is a Warehouse whose SQL is so near to PostgreSQL's that its tables can come from NewTable.
 type Database interface {
 	Warehouse
-	// HasTriggers reports whether the table may end up with other values than those written to it.
-	HasTriggers(ctx context.Context, table backend.Name) (bool, error)
+	// MayAlterRows reports whether the table may end up with other values than those written to it.
+	MayAlterRows(ctx context.Context, table backend.Name) (bool, error)
 	// Insert adds the export's rows, and fails unless the bytes that it read were the exported ones.
 	Insert(ctx context.Context, rows *backend.Plan) error
 	// RowHash is an integer expression that depends on every value in the columns.
