@@ -37,10 +37,14 @@ func (t *tableLoad) planOtherColumns(found *backend.Relation, loaded []backend.C
 			t.StoredKey = append(t.StoredKey, stored)
 		}
 	}
+	isLoaded := map[string]bool{}
+	for _, c := range loaded {
+		stored, exists := found.Find(c.Name)
+		isLoaded[stored.Name] = exists
+	}
 	for _, stored := range found.Columns {
-		isLoaded := slices.ContainsFunc(loaded, func(c backend.Column) bool { match, _ := found.Find(c.Name); return match == stored })
 		switch {
-		case isLoaded, t.Mode == Merge:
+		case isLoaded[stored.Name], t.Mode == Merge:
 		case stored.StartsNull:
 			t.Cleared = append(t.Cleared, stored.Name)
 		case !stored.Computed && len(key) > 0 && len(t.StoredKey) == len(key):
