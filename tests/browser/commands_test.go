@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -205,22 +204,8 @@ func (s *shop) untilReplies(n int64) {
 }
 
 // leftovers returns the browsers' profiles, and the processes whose command lines name one.
-func (s *shop) leftovers() (profiles []string, processes map[int]string) {
-	prefix := filepath.Join(strings.TrimPrefix(s.Env[slices.IndexFunc(s.Env, func(v string) bool { return strings.HasPrefix(v, "TMPDIR=") })], "TMPDIR="), "crawlgate-browser-")
-	profiles, _ = filepath.Glob(prefix + "*")
-	commands, _ := filepath.Glob("/proc/*/cmdline")
-	processes = map[int]string{}
-	for _, path := range commands {
-		if command, _ := os.ReadFile(path); strings.Contains(string(command), prefix) {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			processes[pid] = string(command)
-		}
-	}
-	return profiles, processes
-}
-
 func (s *shop) isClean() bool {
-	profiles, processes := s.leftovers()
+	profiles, processes := rig.Browsers(s.Folder)
 	return len(profiles)+len(processes) == 0
 }
 
@@ -239,16 +224,10 @@ func TestTheShopIsWholeAfterAKillAndTheDeathOfItsBrowser(t *testing.T) {
 
 	run = s.Start("run", file, "--run", "night")
 	s.untilReplies(s.replies.Load() + 8)
-	_, processes := s.leftovers()
-	killed := 0
-	for pid, command := range processes {
-		if strings.Contains(command, "--remote-debugging-pipe") && !strings.Contains(command, "--type=") && syscall.Kill(pid, syscall.SIGKILL) == nil {
-			killed++
-		}
-	}
+	killed := rig.KillBrowsers(s.Folder)
 	run.Wait().Expect(0)
 	s.mustEqualTruth("night")
-	if profiles, _ := s.leftovers(); killed == 0 || profiles != nil {
+	if profiles, _ := rig.Browsers(s.Folder); killed == 0 || profiles != nil {
 		t.Errorf("%d browsers were killed, and %v is left", killed, profiles)
 	}
 	rig.Until(t, "the browser had gone", s.isClean)

@@ -55,18 +55,8 @@ func newBucket(t *testing.T, folder *clitest.Folder) *bucket {
 func TestSoakOfPublishing(t *testing.T) {
 	testenv.OnlyInSoak(t)
 	t.Parallel()
-	w, hits := newWorld(t, true, *seed), &tally{counts: map[string]map[string]int{}}
-	faults := slices.DeleteFunc(w.faults(), func(f fault) bool {
-		return !slices.Contains([]string{"kill -9", "SIGINT", "S3 crash", "S3 drops replies"}, f.name)
-	})
-	for 5*hits.sum() < *wanted {
-		w.trial(func() fault {
-			f := faults[w.random.IntN(len(faults))]
-			f.stages = []string{"load"}
-			return f
-		}, hits)
-	}
-	t.Logf("%d runs\n%s", w.runs, hits)
+	w := newWorld(t, true, *seed)
+	w.suffer(w.aimed("load", "kill -9", "SIGINT", "S3 crash", "S3 drops replies")...)
 }
 
 func (w *world) dropReplies(p *clitest.Process) bool {

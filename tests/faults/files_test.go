@@ -54,16 +54,22 @@ func newCinema(t *testing.T) *cinema {
 	return c
 }
 
-// expectFiles expects so many files, each with the content that its name stands for, and so many drafts.
-func (c *cinema) expectFiles(t *testing.T, whole, drafts int) {
+// storedFiles returns the paths of the files, each of which must have the content that its name stands for.
+func storedFiles(t *testing.T, folder *clitest.Folder) []string {
 	t.Helper()
-	names, _ := filepath.Glob(c.Path("files/[^.]*"))
+	names, _ := filepath.Glob(folder.Path("files/[^.]*"))
 	for _, name := range names {
 		content, err := os.ReadFile(name)
 		if sum := fmt.Sprintf("%x", sha256.Sum256(content)); err != nil || sum != filepath.Base(name) {
 			t.Errorf("%s has the content of %s: %v", name, sum, err)
 		}
 	}
+	return names
+}
+
+func (c *cinema) expectFiles(t *testing.T, whole, drafts int) {
+	t.Helper()
+	names := storedFiles(t, c.Folder)
 	if left := c.drafts(); len(names) != whole || len(left) != drafts {
 		t.Errorf("%d files and the drafts %v, want %d and %d", len(names), left, whole, drafts)
 	}

@@ -59,7 +59,8 @@ load:
 
 // shop is a site whose every value depends on its edition, so that old and new data can be told apart.
 type shop struct {
-	edition atomic.Int64
+	edition      atomic.Int64
+	needsBrowser bool
 	// While misdeed is set, it answers the first request for each of the next few URLs.
 	mu      sync.Mutex
 	misdeed func(w http.ResponseWriter, r *http.Request, page string)
@@ -81,16 +82,20 @@ func (s *shop) misbehave(misdeed func(http.ResponseWriter, *http.Request, string
 func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var page strings.Builder
 	edition := int(s.edition.Load())
+	product := "/product/"
+	if s.needsBrowser {
+		product = "/shell/"
+	}
 	kind, rest, _ := strings.Cut(r.URL.Path[1:], "/")
 	switch n, _ := strconv.Atoi(rest + r.FormValue("page")); kind {
 	case "go":
-		http.Redirect(w, r, "/product/"+rest, http.StatusFound)
+		http.Redirect(w, r, product+rest, http.StatusFound)
 		return
 	case "list":
 		page.WriteString("<html><ul>")
 		for id := (n - 1) * perList; n <= listPages && id < n*perList; id++ {
 			// Products are reached directly, by a redirect, by both, and under two URLs.
-			for _, link := range [][]string{{"/product/%d"}, {"/go/%d"}, {"/go/%d", "/product/%d"}, {"/product/%d", "/product/%d?again"}}[id%4] {
+			for _, link := range [][]string{{product + "%d"}, {"/go/%d"}, {"/go/%d", product + "%d"}, {product + "%d", product + "%d?again"}}[id%4] {
 				fmt.Fprintf(&page, `<li><a href="`+link+`">same %d</a><i>%d</i>`, id, id%3, edition)
 			}
 		}
@@ -101,8 +106,12 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			if r.URL.RawQuery == "again" && id%variants == 1 { // the two URLs conflict
 				price = "1"
 			}
-			fmt.Fprintf(&page, `<p class=variant><b class=id>%d</b><b class=price>%s</b><i>%d</i>`, id, price, edition)
+			fmt.Fprintf(&page, `<p class=variant><b class=id>%d</b><b class=price>%s</b><i>%d</i><img src=/photo/%d>`, id, price, edition, n)
 		}
+	case "shell":
+		fmt.Fprintf(&page, `<html><body>Loading…<script>fetch("/product/%d"+location.search).then(r => r.text()).then(t => document.body.innerHTML = t)</script>`, n)
+	case "photo":
+		fmt.Fprintf(&page, "\x00%d of edition %d%s", n, edition, strings.Repeat(".", 8<<10))
 	case "stock.csv":
 		page.WriteString("id,units,edition\n")
 		for row := range stockRows {

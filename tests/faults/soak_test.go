@@ -14,6 +14,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/crawlgate/crawlgate/internal/testing/rig"
+	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
 
 var (
@@ -91,12 +92,36 @@ func TestSoak(t *testing.T) {
 // What a crash makes MongoDB forget depends on the millisecond, so the mixed soak tries too few of them.
 func TestSoakOfStoreCrashes(t *testing.T) {
 	t.Parallel()
-	w, hits := newWorld(t, true, *seed), &tally{counts: map[string]map[string]int{}}
-	crash := fault{"MongoDB crash", 1, stages[:1], []int{0, 3}, w.crash(w.mongo)}
-	for 5*hits.sum() < *wanted {
-		w.trial(func() fault { return crash }, hits)
+	w := newWorld(t, true, *seed)
+	w.suffer(w.aimed("crawl", "MongoDB crash")...)
+}
+
+// A replay reads the kept pages while faults hit it, and the site no longer has them.
+func TestSoakOfReplays(t *testing.T) {
+	testenv.OnlyInSoak(t)
+	t.Parallel()
+	w := newWorld(t, false, *seed, func(w *world) { w.replays = true })
+	w.suffer(w.aimed("crawl", "kill -9", "SIGINT", "file size limit", "full disk")...)
+}
+
+// suffer takes runs through these faults in turn, until a fifth of the wanted number have hit.
+func (w *world) suffer(faults ...fault) {
+	hits := &tally{counts: map[string]map[string]int{}}
+	for drawn := -1; 5*hits.sum() < *wanted; {
+		w.trial(func() fault { drawn++; return faults[drawn%len(faults)] }, hits)
 	}
-	t.Logf("%d crashes in %d runs", hits.sum(), w.runs)
+	w.t.Logf("seed %d, %d runs\n%s", *seed, w.runs, hits)
+}
+
+// aimed returns the named ones of the faults that this world can have, all aimed at one stage.
+func (w *world) aimed(stage string, names ...string) (faults []fault) {
+	for _, f := range w.faults() {
+		if slices.Contains(names, f.name) {
+			f.stages = []string{stage}
+			faults = append(faults, f)
+		}
+	}
+	return faults
 }
 
 func onBothStores(t *testing.T, test func(t *testing.T, servers bool)) {

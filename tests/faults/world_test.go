@@ -17,6 +17,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/crawlgate/crawlgate/internal/quality"
+	"github.com/crawlgate/crawlgate/internal/testing/bigquerytest"
 	"github.com/crawlgate/crawlgate/internal/testing/clitest"
 	"github.com/crawlgate/crawlgate/internal/testing/rig"
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
@@ -30,10 +31,14 @@ type world struct {
 	t               *testing.T
 	random          *rand.Rand
 	site            shop
-	mongo, postgres *testenv.Server // nil for SQLite and DuckDB
-	mysql           *testenv.Server // if set, the warehouse
-	bucket          *bucket         // nil where the files are published in a folder
-	mounted         bool            // the folder is a small file system of its own
+	mongo, postgres *testenv.Server      // nil for SQLite and DuckDB
+	mysql           *testenv.Server      // if set, the warehouse
+	bigQuery        *bigquerytest.Server // likewise
+	bucket          *bucket              // nil where the files are published in a folder
+	mounted         bool                 // the folder is a small file system of its own
+
+	pipeline string
+	replays  bool // each run is a replay of a crawl, and the site has changed since
 
 	runs   int
 	yields [2]rig.Yield // of an undisturbed run, by edition
@@ -42,7 +47,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, servers bool, seed uint64, changes ...func(*world)) *world {
-	w := &world{t: t, random: rand.New(rand.NewPCG(seed, uint64(len(t.Name())))), takes: map[string]time.Duration{}}
+	w := &world{t: t, pipeline: shopPipeline, random: rand.New(rand.NewPCG(seed, uint64(len(t.Name())))), takes: map[string]time.Duration{}}
 	w.Folder = clitest.NewFolder(t, "BASE="+rig.Serve(t, &w.site))
 	if servers {
 		w.mongo, w.postgres = testenv.Mongo(t), testenv.Postgres(t)
@@ -57,7 +62,7 @@ func newWorld(t *testing.T, servers bool, seed uint64, changes ...func(*world)) 
 	for _, change := range changes {
 		change(w)
 	}
-	w.Write(file, shopPipeline)
+	w.Write(file, w.pipeline)
 	for range 2 {
 		w.nextEdition()
 		result := w.start().Wait()
@@ -78,19 +83,39 @@ func newWorld(t *testing.T, servers bool, seed uint64, changes ...func(*world)) 
 func (w *world) nextEdition() {
 	w.runs++
 	w.site.edition.Store(int64(1 + w.runs%2))
+	if w.replays {
+		w.Run("crawl", file, "--run", fmt.Sprint("pages-", w.runs), "--date", dateOf(2*w.runs+1)).Expect(0)
+		w.site.edition.Store(9)
+	}
 }
 
 // start starts or resumes the current run.
-func (w *world) start() *clitest.Process { return w.startOn(2*w.runs + 1) }
+func (w *world) start() *clitest.Process {
+	if w.replays {
+		return w.Start("run", file, "--json", "--run", fmt.Sprint("replay-", w.runs), "--replay", fmt.Sprint("pages-", w.runs), "--offline")
+	}
+	return w.startOn(2*w.runs + 1)
+}
 
 // startOn starts the run of a day. Even days are left for rivals.
 func (w *world) startOn(day int) *clitest.Process {
-	return w.Start("run", file, "--json", "--run", fmt.Sprint("day-", day), "--date", time.Date(2020, 1, day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly))
+	return w.Start("run", file, "--json", "--run", fmt.Sprint("day-", day), "--date", dateOf(day))
+}
+
+func dateOf(day int) string {
+	return time.Date(2020, 1, day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 }
 
 // warehouse returns all rows of all tables.
 func (w *world) warehouse() string {
 	w.t.Helper()
+	const query = `select concat_ws(',', 'mention', label, edition) from mention union all
+		select concat_ws(',', 'product', id, price, edition) from product union all
+		select concat_ws(',', 'stock', id, units, edition) from stock union all
+		select concat_ws(',', 'total', price, edition) from total`
+	if w.bigQuery != nil {
+		return strings.Join(slices.Sorted(slices.Values(w.bigQuery.Query(strings.ReplaceAll(query, "from ", "from shop.")))), "\n")
+	}
 	// Read-only, so that it is crawlgate that recovers from a crash.
 	driver, address := "duckdb", w.Path("data/shop.duckdb")+"?access_mode=read_only&threads=1"
 	if w.postgres != nil {
@@ -102,11 +127,7 @@ func (w *world) warehouse() string {
 	db, err := sql.Open(driver, address)
 	testenv.Must(w.t, err)
 	defer func() { testenv.Must(w.t, db.Close()) }()
-	//nolint:rowserrcheck // ScanRows does
-	rows, err := db.Query(`select concat_ws(',', 'mention', label, edition) from mention union all
-		select concat_ws(',', 'product', id, price, edition) from product union all
-		select concat_ws(',', 'stock', id, units, edition) from stock union all
-		select concat_ws(',', 'total', price, edition) from total`)
+	rows, err := db.Query(query) //nolint:rowserrcheck // ScanRows does
 	testenv.Must(w.t, err)
 	var all []string
 	var line string
