@@ -21,13 +21,14 @@ func (s *Start) Check() error {
 	if err != nil {
 		return err
 	}
-	// Only values can change the host, so the ranges' first URL stands for the others.
-	var first string
-	for first = range weburl.ExpandRanges(s.Template()) {
+	// Past the host, the ranges' first text stands for the others.
+	host := hostInTemplate.FindString(s.URL)
+	var rest string
+	for rest = range weburl.ExpandRanges(s.Template()[len(host):]) {
 		break
 	}
 	var origins []string
-	known, count := map[string]bool{}, int64(0)
+	hosts, known, count := weburl.ExpandRanges(host), map[string]bool{}, int64(0)
 	for values, err := range s.Each.all {
 		if err != nil {
 			return err
@@ -36,25 +37,31 @@ func (s *Start) Check() error {
 		if count > weburl.MostURLs {
 			return errTooMany
 		}
-		request, err := s.request(first, values)
-		if err != nil {
-			return values.placed(err)
-		}
-		// Normalising is slow, so it is done once for each host as it is written.
-		if written := hostAsWritten.FindString(request.URL); !known[written] {
-			address, err := weburl.ParseWritten(request.URL)
+		for host := range hosts {
+			request, err := s.request(host+rest, values)
 			if err != nil {
 				return values.placed(err)
 			}
-			origin, _ := weburl.Split(address)
-			known[written], origins = true, append(origins, origin)
+			// Normalising is slow, so it is done once for each host as it is written.
+			if written := hostAsWritten.FindString(request.URL); !known[written] {
+				address, err := weburl.ParseWritten(request.URL)
+				if err != nil {
+					return values.placed(err)
+				}
+				origin, _ := weburl.Split(address)
+				known[written], origins = true, append(origins, origin)
+			}
 		}
 	}
 	s.Origins = origins
 	return nil
 }
 
-var hostAsWritten = regexp.MustCompile(`^[^/]*/*[^/?#]*`)
+var (
+	hostAsWritten = regexp.MustCompile(`^[^/]*/*[^/?#]*`)
+	// A value may bring the scheme, as in {base}/list.
+	hostInTemplate = regexp.MustCompile(`^(?:[^/?#]*://)?[^/?#]*`)
+)
 
 var errTooMany = fmt.Errorf("each makes more than %d requests; split them over several starts", weburl.MostURLs)
 

@@ -39,3 +39,17 @@ func FuzzValueStaysOneValue(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryHostOfARangeIsAnOrigin(t *testing.T) {
+	for want, s := range map[string]Start{
+		"https://shop1.test https://shop2.test":       {URL: "https://shop{1..2}.test/list/{1..3}", Body: "n={1..3}"},
+		"http://shop.test:8001 http://shop.test:8002": {URL: "http://shop.test:{8001..8002}?page={1..3}"},
+		"https://at1.test https://at2.test":           {URL: "https://{land}{1..2}.test/", Each: &Each{Lists: map[string][]string{"land": {"at"}}}},
+		"https://shop.test":                           {URL: "{base}/list/{1..3}", Each: &Each{Lists: map[string][]string{"base": {"https://shop.test"}}}},
+	} {
+		testenv.Must(t, s.Check())
+		if got := strings.Join(s.Origins, " "); got != want {
+			t.Errorf("%s has the origins %s, want %s", s.URL, got, want)
+		}
+	}
+}
