@@ -29,6 +29,15 @@ func splitRules(tag string) []string {
 	return rules
 }
 
+// ownRules leaves out the rules after dive, which are those of a list's elements.
+func ownRules(tag string) []string {
+	rules := splitRules(tag)
+	if at := slices.Index(rules, "dive"); at >= 0 {
+		return rules[:at]
+	}
+	return rules
+}
+
 // arguments says which words of a rule's parameter name other fields.
 type arguments int
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -75,8 +74,7 @@ func NewValidator(t *Type, options Options) (*Validator, error) {
 		problems.Nest(path.In("locale"), err)
 		read, err := newConverter(field, zone, in)
 		problems.Nest(path.In("format"), err)
-		own, _, _ := strings.Cut(","+field.Validate, ",dive")
-		required := slices.Contains(splitRules(own), ruleRequired) || slices.Contains(t.Key, field.Name)
+		required := slices.Contains(ownRules(field.Validate), ruleRequired) || slices.Contains(t.Key, field.Name)
 		v.fields = append(v.fields, compiledField{field, read, required, field.formats() != nil || in != nil})
 	}
 	v.rules = newRuleSet(t, zone, options.Rules, &problems)

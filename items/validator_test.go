@@ -27,6 +27,7 @@ func TestRules(t *testing.T) {
 		{Name: "day", Kind: items.Date, Validate: "gte=2020-01-01"},
 		{Name: "mail", Kind: items.String, Validate: "omitempty,email|shouting"},
 		{Name: "tags", Kind: items.String, List: true, Validate: "max=2,dive,required,max=3"},
+		{Name: "sizes", Kind: items.String, List: true, Validate: "max=2, dive, required"},
 	}}
 	shouting := func(field validator.FieldLevel) bool { return strings.HasSuffix(field.Field().String(), "!") }
 	v, err := items.NewValidator(order, items.Options{Rules: map[string]validator.Func{"shouting": shouting}})
@@ -38,6 +39,7 @@ func TestRules(t *testing.T) {
 		"status=lost": "status oneof", "status=on hold": "total required_if", "status=on hold&total=0": "", "total=-0.5": "total gte",
 		"likes=5": "", "likes=5&cap=4": "likes ltefield", "likes=4&cap=4": "", "day=2019-12-31": "day gte", "day=2020-01-01": "",
 		"mail=": "", "mail=hey!": "", "mail=hey": "mail email|shouting", "tags=a+b+c": "tags max", "tags=a+long": "tags max", "tags=a+": "tags required",
+		"sizes=a": "", "sizes=a+": "sizes required",
 	} {
 		found := make([]items.Raw, len(order.Fields))
 		for pair := range strings.SplitSeq("id=1&views=0&sold=false&"+change, "&") {
