@@ -173,6 +173,20 @@ func TestVariablesStayTextInRequests(t *testing.T) {
 	}
 }
 
+func TestVariableInTheAddressOfAnImport(t *testing.T) {
+	for _, format := range []string{"csv", "jsonl", "parquet", "xlsx"} {
+		p := mustResolve(t, valid+fmt.Sprintf(`imports:
+  - {item: books, %s: "https://a.org/${Q}?q=${Q}"}
+  - {item: books, %[1]s: "s3://bucket/${Q}"}
+`, format), "Q=C# & Go")
+		_, onWeb := p.Imports[0].File()
+		_, inBucket := p.Imports[1].File()
+		if *onWeb != "https://a.org/C%23%20&%20Go?q=C%23%20%26%20Go" || *inBucket != "s3://bucket/C# & Go" {
+			t.Errorf("%s: got %s and %s", format, *onWeb, *inBucket)
+		}
+	}
+}
+
 func TestVariableInPath(t *testing.T) {
 	for value, want := range map[string]string{
 		"C#": "C%23", "Who? 5% ": "Who%3F%205%25%20", "a%2Fb": "a%2Fb", "owner/repo": "owner/repo", "C#?page=2&a=b": "C%23?page=2&a=b", "{1..3}": "%7B1..3}",

@@ -270,7 +270,7 @@ func (d *decoder) scalar(written string, path problem.Path, s setting) (text str
 	d.written = append(d.written, writtenSetting{slices.Clone(path), written})
 	text, complete, err := d.expand(written, path, quoterOf(s, d.syntaxAt(path)))
 	d.problems.Nest(path, err)
-	if foreignVariable.MatchString(written) && slices.Contains([]string{"url", "sitemap", "headers", "csv", "jsonl", "parquet", "xlsx", "to", "webhook", "token"}, s.name) {
+	if foreignVariable.MatchString(written) && slices.Contains(append([]string{"headers", "to", "webhook", "token"}, addressSettings...), s.name) {
 		d.problems.Add(path, "$NAME and {{ name }} are not filled in; a variable is written ${NAME}, and the run's date ${date}")
 	}
 	if complete || d.Format1 {

@@ -5,11 +5,15 @@ import (
 	"errors"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/crawlgate/crawlgate/internal/place"
 	"github.com/crawlgate/crawlgate/internal/sqltext"
 )
+
+var addressSettings = []string{"url", "sitemap", "csv", "jsonl", "parquet", "xlsx"}
 
 // quoter keeps a variable's value text, in the place that follows before.
 type quoter func(value, before string) (string, error)
@@ -23,7 +27,7 @@ func quoterOf(s setting, syntax sqltext.Syntax) quoter {
 		return func(value, before string) (string, error) { return escapedLiteral(value, before, syntax) }
 	case s.Tag.Get("var") == "expr":
 		return exprLiteral
-	case s.name == "url" || s.name == "sitemap" || s.name == "csv":
+	case slices.Contains(addressSettings, s.name):
 		return urlValue
 	case s.name == "body":
 		return bodyValue
@@ -43,8 +47,8 @@ var (
 
 // urlValue leaves a path its slashes, as in owner/repository, and a query such as ?page=2 that follows it.
 func urlValue(value, before string) (string, error) {
-	if !strings.Contains(before, "://") {
-		return value, nil // the start of the address, or a file
+	if !strings.Contains(before, "://") || place.IsBucket(before) {
+		return value, nil // the start of the address, or a file's name
 	}
 	value = rangeStart.ReplaceAllString(value, "%7B$1")
 	if endsInPath.MatchString(before) {
