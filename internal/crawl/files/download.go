@@ -108,7 +108,7 @@ func (d *Downloader) ask(ctx context.Context, key, address, referer string, reco
 	return got, err
 }
 
-// transfer is the way of one file from the site to the place. It is the site.Traffic of that file.
+// transfer is the way of one file from the site to the place. It is the site.Line of that file.
 type transfer struct {
 	*Downloader
 	site.Unsteered
@@ -123,7 +123,7 @@ type transfer struct {
 	saved         journal.Download
 }
 
-// Send implements site.Traffic. The validators go only to the URL that gave them, wherever it lies in a chain of redirects.
+// Send implements site.Line. The validators go only to the URL that gave them, wherever it lies in a chain of redirects.
 func (t *transfer) Send(network fetch.Fetcher, request fetch.Request) (*fetch.Response, error) {
 	defer t.task.GiveWay()
 	known := t.known

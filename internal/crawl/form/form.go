@@ -24,7 +24,7 @@ type Page struct {
 
 	address, base, charset string
 	controls               map[*html.Node][]*html.Node // by form
-	owners                 map[*html.Node]*html.Node   // of controls and links
+	owners                 map[*html.Node]*html.Node   // by control
 }
 
 // Read finds the forms of a page that was fetched from address, and their controls.
