@@ -122,7 +122,7 @@ func (c *Comparison) compareRow(was, is *journal.Item, visit func(Change) error)
 			change.Kind, change.Key, change.URL = Changed, keyOf(c.t, is.Row), is.URL
 		}
 		c.Fields[i].Changed++
-		change.Field, change.Old, change.New, change.Number = column.Name, *old, *now, column.Kind.IsNumber() && !column.retyped
+		change.Field, change.Old, change.New, change.Number = column.Name, *old, *now, column.isNumber() && !column.retyped
 		if err := visit(change); err != nil {
 			return err
 		}
