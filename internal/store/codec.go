@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/shopspring/decimal"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -255,4 +256,12 @@ func (d *decoder) addMicros(micros []byte) {
 			}
 		}
 	}
+}
+
+// viewOf returns a BSON string, which lies between its length and a NUL, without copying it.
+func viewOf(data []byte) string {
+	if len(data) <= 5 {
+		return ""
+	}
+	return unsafe.String(&data[4], len(data)-5)
 }

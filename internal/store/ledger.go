@@ -78,6 +78,12 @@ func (s *Store) Find(ctx context.Context, id string) (*Run, error) {
 	return s.runOf(raw), err
 }
 
+// Newest returns the run that began last, or nil.
+func (s *Store) Newest(ctx context.Context) (run *Run, err error) {
+	err = s.History(ctx, func(entry Entry) (bool, error) { run = entry.Run; return false, nil })
+	return run, err
+}
+
 // Create returns a run, which it makes unless it exists.
 func (s *Store) Create(ctx context.Context, id string, now time.Time) (*Run, error) {
 	run := &Run{runTables: &runTables{s.db, id, fmt.Sprintf("%0*x%04x", keyTimeDigits, now.UnixMicro(), rand.N(1<<16))}}

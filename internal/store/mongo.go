@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
@@ -17,7 +16,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlgate/crawlgate/internal/mongodb"
 	"github.com/crawlgate/crawlgate/internal/retry"
@@ -28,7 +26,6 @@ const (
 	// A restart or an election is waited out for this long.
 	outageTolerance = 10 * time.Second
 	scanBatch       = 4000
-	scanChunk       = 1 << 20
 )
 
 type mongoBackend struct {
@@ -184,7 +181,10 @@ func (m *mongoBackend) scan(ctx context.Context, t table, r span, visit func(bso
 	if r.few {
 		return read(ctx, visit, open)
 	}
-	return readAhead(ctx, visit, open)
+	// The server fills the next batch while this one is visited.
+	return readAhead{chunkBytes: 1 << 20, waiting: 4}.run(ctx, visit, func(ctx context.Context, collect func(bson.Raw) error) error {
+		return read(ctx, collect, open)
+	})
 }
 
 func read(ctx context.Context, visit func(bson.Raw) error, open func(context.Context) (*mongo.Cursor, error)) error {
@@ -203,44 +203,6 @@ func read(ctx context.Context, visit func(bson.Raw) error, open func(context.Con
 		}
 	}
 	return cursor.Err()
-}
-
-// readAhead lets the server fill the next batch while this one is visited.
-func readAhead(ctx context.Context, visit func(bson.Raw) error, open func(context.Context) (*mongo.Cursor, error)) error {
-	const chunks = 6
-	full, free := make(chan []byte, chunks), make(chan []byte, chunks)
-	for range chunks - 1 {
-		free <- nil
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var reader errgroup.Group
-	reader.Go(func() error {
-		var chunk []byte
-		defer func() { full <- chunk; close(full) }()
-		return read(ctx, func(raw bson.Raw) error {
-			if chunk = append(chunk, raw...); len(chunk) >= scanChunk {
-				full <- chunk
-				chunk = <-free
-			}
-			return nil
-		}, open)
-	})
-	var err error
-	for chunk := range full {
-		for rest := chunk; len(rest) > 0 && err == nil; {
-			size := binary.LittleEndian.Uint32(rest)
-			err, rest = visit(rest[:size]), rest[size:]
-			if err != nil {
-				cancel()
-			}
-		}
-		free <- chunk[:0]
-	}
-	if readErr := reader.Wait(); err == nil {
-		err = readErr
-	}
-	cancel()
-	return err
 }
 
 func (m *mongoBackend) count(ctx context.Context, t table, prefix string) (int64, error) {
