@@ -50,7 +50,7 @@ func (s *Session) findRun(ctx context.Context, id string) (stored *ledger.Stored
 	if id != "" {
 		run, err = s.store.Find(ctx, id)
 	} else {
-		err = s.store.History(ctx, func(newest store.Entry) (bool, error) { run = newest.Run; return false, nil })
+		run, err = s.store.Newest(ctx)
 	}
 	if err == nil {
 		stored, err = ledger.Open(ctx, run)

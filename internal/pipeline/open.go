@@ -11,7 +11,6 @@ import (
 
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
-	"github.com/crawlgate/crawlgate/internal/store"
 )
 
 // MaxRunID is the longest name of a run, in bytes.
@@ -42,7 +41,7 @@ func (r opener) open(ctx context.Context, create bool) (context.Context, error) 
 	case id != "":
 		r.stored, err = r.session.store.Find(ctx, id)
 	default:
-		err = r.session.store.History(ctx, func(newest store.Entry) (bool, error) { r.stored = newest.Run; return false, nil })
+		r.stored, err = r.session.store.Newest(ctx)
 	}
 	if err != nil {
 		return ctx, err

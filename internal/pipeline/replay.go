@@ -31,34 +31,31 @@ func (s *Session) AsItWas(ctx context.Context, id string) (pages *archive.Reader
 	return pages, state.Report.Date, err
 }
 
-func (s *Session) keptRun(ctx context.Context, id string) (pages *archive.Reader, state *ledger.State, err error) {
+func (s *Session) keptRun(ctx context.Context, id string) (*archive.Reader, *ledger.State, error) {
 	if err := s.connect(ctx); err != nil {
 		return nil, nil, err
 	}
-	run, err := s.store.Find(ctx, id)
-	if run != nil {
-		state, err = ledger.Read(ctx, run)
-	}
+	run, err := ledger.Find(ctx, s.store, id)
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case state == nil:
+	case run == nil:
 		return nil, nil, s.noSuchRun(id)
-	case state.Pruned:
+	case run.Pruned:
 		return nil, nil, usage("run %q has been pruned, and its kept pages with it", id)
-	case s.Options.Replay == id && s.Options.Date != "" && s.Options.Date != state.Report.Date:
-		return nil, nil, usage("run %q is for %s, and a replay has its date; leave out --date", id, state.Report.Date)
+	case s.Options.Replay == id && s.Options.Date != "" && s.Options.Date != run.Report.Date:
+		return nil, nil, usage("run %q is for %s, and a replay has its date; leave out --date", id, run.Report.Date)
 	}
-	pages, err = kept.Open(ctx, s.Pipeline, run)
+	pages, err := kept.Open(ctx, s.Pipeline, run.Run)
 	switch {
 	case !errors.Is(err, archive.ErrNone):
-	case state.Report.Archive == "":
+	case run.Report.Archive == "":
 		err = usage("run %q has no kept pages: it ran with archive: off, or before pages were kept", id)
 	default:
 		err = usage("run %q has no kept pages in %s; unless archive is all, only the newest run, the last loaded one and the last seven that failed keep theirs",
-			id, runfolder.ShortPath(kept.Address(s.Pipeline, run)))
+			id, runfolder.ShortPath(kept.Address(s.Pipeline, run.Run)))
 	}
-	return pages, state, err
+	return pages, run.State, err
 }
 
 // nightToReplay returns the run that a new one is to replay, or nil. It is asked before that run exists, so that a refusal leaves none.
@@ -69,12 +66,8 @@ func (r opener) nightToReplay(ctx context.Context) (*ledger.State, error) {
 	} else if o.Replay == o.Run {
 		return nil, usage("a replay is a new run, so --run needs another name than %q; or leave it out", o.Run)
 	}
-	if run, err := r.session.store.Find(ctx, o.Run); err != nil {
+	if existing, err := ledger.Find(ctx, r.session.store, o.Run); existing != nil || err != nil {
 		return nil, err
-	} else if run != nil {
-		if state, err := ledger.Read(ctx, run); state != nil || err != nil {
-			return nil, err
-		}
 	}
 	if o.Replay == "" {
 		return nil, usage("--offline goes with --replay, which names the run whose kept pages are read")
@@ -114,14 +107,11 @@ func (r opener) alignWithReplay() error {
 
 // replayOf returns nil unless a run exists, and is a replay.
 func replayOf(ctx context.Context, run *store.Run) (*report.Replay, error) {
-	if run == nil {
-		return nil, nil
-	}
-	state, err := ledger.Read(ctx, run)
-	if state == nil {
+	stored, err := ledger.Open(ctx, run)
+	if stored == nil {
 		return nil, err
 	}
-	return state.Report.Replay, nil
+	return stored.Report.Replay, nil
 }
 
 // asOf returns when the crawl that fetched a run's pages began. What has changed since is still to be fetched.

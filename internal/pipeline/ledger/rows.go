@@ -26,6 +26,15 @@ func Open(ctx context.Context, run *store.Run) (*Stored, error) {
 	return &Stored{state, run}, nil
 }
 
+// Find is Open for the run with an ID.
+func Find(ctx context.Context, runs *store.Store, id string) (*Stored, error) {
+	run, err := runs.Find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return Open(ctx, run)
+}
+
 // Table returns an item type's rows from the store, with the fields that the run exported. They outlive the run's folder.
 func (s *Stored) Table(ctx context.Context, item string) (table drift.Table, found bool) {
 	if s == nil || s.Manifest == nil || s.Pruned {

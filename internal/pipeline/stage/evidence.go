@@ -24,6 +24,16 @@ type lostPage struct {
 	Detail  string `json:"detail,omitempty"`
 }
 
+// lostPageOf reports whether a request gave no page, and why.
+func lostPageOf(record journal.Record) (lostPage, bool) {
+	for name := range record.Stats {
+		if outcome, reason := stat.Outcome(name); outcome != "" {
+			return lostPage{record.URL, record.Page, outcome, reason, record.Notes[name]}, true
+		}
+	}
+	return lostPage{}, false
+}
+
 // writeRejects writes each dropped item, and each URL that gave no page, from the store. It returns the number of the former.
 func writeRejects(ctx context.Context, in Input, stats monitors.Stats) (lines *int64, err error) {
 	if err := in.Lease.Hold(ctx); err != nil {

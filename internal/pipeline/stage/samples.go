@@ -39,7 +39,7 @@ func cellOf(value items.Value) *string {
 	if value.IsNull() {
 		return nil
 	}
-	return new(strings.Clone(value.String()))
+	return new(value.String())
 }
 
 func (in Input) table(ctx context.Context, item string) drift.Table {

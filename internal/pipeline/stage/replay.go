@@ -22,13 +22,9 @@ func openNight(ctx context.Context, in Input, work *engine.State) error {
 	if replay == nil {
 		return nil
 	}
-	var night *ledger.State
-	run, err := in.Store.Find(ctx, replay.Run)
-	if run != nil {
-		night, err = ledger.Read(ctx, run)
-	}
+	night, err := ledger.Find(ctx, in.Store, replay.Run)
 	if night != nil {
-		work.Archive.Source, err = kept.Open(ctx, in.Pipeline, run)
+		work.Archive.Source, err = kept.Open(ctx, in.Pipeline, night.Run)
 	}
 	if night == nil && err == nil || errors.Is(err, archive.ErrNone) {
 		return fmt.Errorf("the kept pages of run %q have gone since this replay began; start a new run", replay.Run)
@@ -36,10 +32,10 @@ func openNight(ctx context.Context, in Input, work *engine.State) error {
 		return err
 	}
 	work.Archive.Offline = replay.Offline
-	work.Night = engine.Night{Failed: ledger.IsBad(night.StatusOf(ledger.Monitor)), CutShort: night.CutShort(), Downloads: run.Journal()}
+	work.Night = engine.Night{Failed: ledger.IsBad(night.StatusOf(ledger.Monitor)), CutShort: night.CutShort(), Downloads: night.Run.Journal()}
 	loaded, at, err := in.Store.LastLoaded(ctx)
 	if loaded != nil && at.After(replay.Started) && in.Pipeline.Crawler.Incremental() != nil {
-		work.Night.Done = run.Journal()
+		work.Night.Done = night.Run.Journal()
 	}
 	return err
 }
