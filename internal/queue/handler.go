@@ -40,7 +40,6 @@ func retryDelay(_ int, err error, _ *asynq.Task) time.Duration {
 // handler gives asynq's tasks to the crawler. A slow host gets few of the
 // handlers, so that it holds up no other.
 type handler struct {
-	ctx             context.Context
 	worker          *engine.Worker
 	stop            context.CancelCauseFunc
 	perHost, widest int

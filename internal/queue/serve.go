@@ -55,7 +55,7 @@ func (q *Queue) Serve(ctx context.Context, runKey string, c *engine.Crawler, job
 		TaskCheckInterval: 10 * time.Millisecond, DelayedTaskCheckInterval: 100 * time.Millisecond,
 		IsFailure: isFailure, RetryDelayFunc: retryDelay,
 	})
-	if err = server.Start(&handler{ctx: ctx, worker: worker, stop: stop, perHost: perHost, widest: max(handlers/4, leastWindow), lanes: map[string]*lane{}}); err == nil {
+	if err = server.Start(&handler{worker: worker, stop: stop, perHost: perHost, widest: max(handlers/4, leastWindow), lanes: map[string]*lane{}}); err == nil {
 		err = s.stayAlive(ctx, runKey)
 	}
 	stop(err)
