@@ -31,7 +31,7 @@ func Of[T any](name string) *Type {
 	}
 	for _, source := range reflect.VisibleFields(t.goType) {
 		options := strings.Split(source.Tag.Get("item"), ",")
-		if !source.IsExported() || source.Anonymous && source.Type.Kind() == reflect.Struct || options[0] == "-" {
+		if !source.IsExported() || source.Anonymous && source.Type.Kind() == reflect.Struct || isLeftOut(t.goType, source.Index) {
 			continue
 		}
 		field := Field{Name: options[0], Validate: source.Tag.Get("validate"), Format: source.Tag.Get("format"), Locale: source.Tag.Get("locale"), goName: source.Name, goIndex: source.Index}
@@ -62,6 +62,12 @@ func Of[T any](name string) *Type {
 		t.Fields = append(t.Fields, field)
 	}
 	return t
+}
+
+// isLeftOut reports whether a field, or a struct through which it is embedded, is tagged "-".
+func isLeftOut(t reflect.Type, index []int) bool {
+	name, _, _ := strings.Cut(t.FieldByIndex(index).Tag.Get("item"), ",")
+	return name == "-" || len(index) > 1 && isLeftOut(t, index[:len(index)-1])
 }
 
 func snakeCase(name string) string {

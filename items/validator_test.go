@@ -127,6 +127,13 @@ func TestStructRoundTrip(t *testing.T) {
 	if err := kind.Scan(row, &out); err == nil {
 		t.Error("70000 was put into a uint16")
 	}
+	type audit struct{ Token string }
+	if names := items.Of[struct {
+		audit `item:"-"`
+		ID    int
+	}]("t").FieldNames(); !slices.Equal(names, []string{"id"}) {
+		t.Errorf("a struct that is left out gives the fields %v", names)
+	}
 	if _, err := items.NewValidator(items.Of[struct{ Tags map[string]int }]("t"), items.Options{}); err == nil {
 		t.Error("a map was taken as a field")
 	}
