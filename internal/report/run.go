@@ -132,9 +132,11 @@ func (r Run) writeJSON(w io.Writer) error {
 	r.Stats.Numbers = maps.Clone(r.Stats.Numbers)
 	maps.DeleteFunc(r.Stats.Numbers, func(_ string, n float64) bool { return unfit(n) })
 	r.Results = append([]verdict.Result{}, r.Results...)
-	for i, result := range r.Results {
-		if result.Value != nil && unfit(*result.Value) {
-			r.Results[i].Value = nil
+	for i := range r.Results {
+		for _, n := range []**float64{&r.Results[i].Value, &r.Results[i].Usual} {
+			if *n != nil && unfit(**n) {
+				*n = nil
+			}
 		}
 	}
 	encoder := json.NewEncoder(w)

@@ -60,7 +60,7 @@ func TestAnEmptyRunHasEveryPromisedField(t *testing.T) {
 }
 
 func TestANumberThatJSONLacksDoesNotCostTheFile(t *testing.T) {
-	run := Run{Stats: monitors.Stats{Numbers: map[string]float64{"a": math.Inf(1), "b": 2}}, Results: []verdict.Result{{Name: "metric", Value: new(math.NaN())}}}
+	run := Run{Stats: monitors.Stats{Numbers: map[string]float64{"a": math.Inf(1), "b": 2}}, Results: []verdict.Result{{Name: "metric", Value: new(math.NaN()), Usual: new(math.Inf(-1))}}}
 	got := gjson.Get(written(t, run, History{}, JSONFile), "[stats,results.0.name,results.0.value]|@ugly").Raw
 	if got != `[{"b":2},"metric"]` || len(run.Stats.Numbers) != 2 || run.Results[0].Value == nil {
 		t.Errorf("got %s from %+v", got, run)
