@@ -74,6 +74,23 @@ func TestCarry(t *testing.T) {
 	}).rows("1|"+s.URL+"/shop/1.png|A", "2||A", "3||", "4||", "7||").stats("item_duplicate_count=0", "page_empty_count=2", "item_dropped_reason_count/thing/image/page=2")
 }
 
+func TestACarriedEmptyListIsNotNull(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, routes{"/": asJSON(`{"data":[{"id":1,"tags":[],"url":"/a"},{"id":2,"url":"/a"},{"id":3,"tags":["x"],"url":"/a"}]}`), "/a": page("A")})
+	thing := itemType("*id:int tags:string title:string")
+	thing.Fields[1].List = true
+	crawl(t, crawler.Spider{
+		Start: []crawler.Start{{URL: s.URL + "/", Page: "list"}}, Items: []*items.Type{thing},
+		Pages: map[string]crawler.Page{
+			"list": {
+				Item: "thing", Rows: &crawler.Selector{JSON: "$.data[*]"},
+				Follow: []crawler.Follow{{Selector: crawler.Selector{JSON: "$.url"}, Page: "detail", Carry: []string{"id", "tags"}}},
+			},
+			"detail": {Item: "thing", Fields: map[string]crawler.Selector{"title": crawler.CSS("h1")}},
+		},
+	}).rows("1|[]|A", "2||A", `3|["x"]|A`)
+}
+
 func TestPageOnWhichNothingMatchesIsEmpty(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, routes{"/1": page("A"), "/2": answer(200, "prove that you are human")})

@@ -56,10 +56,8 @@ func (reading *Reading) follow(link follow, in extract.Node, slots []items.Raw) 
 	if len(link.carry) > 0 && len(hrefs) > 0 {
 		carry = make(map[string]items.Raw, len(link.carry))
 		for i, name := range link.carry {
-			for _, match := range reading.finishField(link.kinds[i], slots[reading.kind.slotOf[name]]) {
-				// A copy, or the request would keep the whole page in memory.
-				match.Text = strings.Clone(items.CleanText(match.Text))
-				carry[name] = append(carry[name], match)
+			if found := reading.finishField(link.kinds[i], slots[reading.kind.slotOf[name]]); found != nil {
+				carry[name] = detached(found)
 			}
 		}
 	}
@@ -81,6 +79,15 @@ func (reading *Reading) follow(link follow, in extract.Node, slots []items.Raw) 
 		reading.addLink(href.Text, shared)
 	}
 	return link.completes && slices.ContainsFunc(reading.Links[before:], func(link Link) bool { return reading.reader.Refuses(link.Request()) == "" })
+}
+
+// detached returns a copy, or a request would keep the whole page in memory.
+func detached(raw items.Raw) items.Raw {
+	raw = slices.Clone(raw)
+	for i := range raw {
+		raw[i].Text = strings.Clone(items.CleanText(raw[i].Text))
+	}
+	return raw
 }
 
 // addLink adds request with href as its URL. A link within the page leads nowhere new.

@@ -26,8 +26,11 @@ func (r *row) Field(name string) (raw items.Raw) {
 	if slot, known := r.reading.kind.slotOf[name]; known && r.slots != nil {
 		raw = r.slots[slot]
 	}
-	if carried := r.reading.request.Carry[name]; carried != nil && (raw == nil || rows.IsDefault(raw)) {
+	switch carried, isCarried := r.reading.request.Carry[name]; {
+	case len(carried) > 0 && (raw == nil || rows.IsDefault(raw)):
 		return carried
+	case isCarried && raw == nil:
+		return items.Raw{} // an empty list, which the backlog's file does not tell from nil
 	}
 	return raw
 }

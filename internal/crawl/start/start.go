@@ -61,7 +61,8 @@ func (s Start) Requests() iter.Seq2[journal.Request, error] {
 
 // request fills one text of the Template. Its URL is not yet normal.
 func (s Start) request(text string, values values) (request journal.Request, err error) {
-	request = journal.Request{Method: s.Method, Headers: s.Headers, Page: s.Page, Via: journal.ViaStart, Carry: values.byName}
+	request = journal.Request{Method: s.Method, Headers: s.Headers, Page: s.Page, Via: journal.ViaStart, Carry: maps.Clone(values.byName)}
+	maps.DeleteFunc(request.Carry, func(_ string, raw items.Raw) bool { return raw == nil }) // a blank cell is no empty list
 	request.URL, request.Body, _ = strings.Cut(text, "\x00")
 	if values.byName != nil {
 		fill := func(template string, escape escaper) string {
