@@ -27,8 +27,12 @@ func (s *Session) AsItWas(ctx context.Context, id string) (pages *archive.Reader
 	if err != nil {
 		return nil, "", err
 	}
-	s.Pipeline, err = s.at(state.Report.Date, state.LastLoaded, false)
-	return pages, state.Report.Date, err
+	then, err := s.at(state.Report.Date, state.LastLoaded, false)
+	if err != nil {
+		return pages, "", err
+	}
+	s.Pipeline = then
+	return pages, state.Report.Date, nil
 }
 
 func (s *Session) keptRun(ctx context.Context, id string) (*archive.Reader, *ledger.State, error) {

@@ -35,16 +35,23 @@ type Page struct {
 
 var oddLetters = regexp.MustCompile(`[^\pL\pN]+`)
 
-// Write saves a page in a folder, and returns the path of its body. The same page replaces its earlier copy.
-func Write(folder string, page Page, hidden *secret.Set) (string, error) {
-	extension, contentType := ".html", page.Header.Get("Content-Type")
+// FileFor names a page's body by what was asked for, so that the same page replaces its earlier copy.
+func FileFor(page page.Snapshot) string {
+	extension, contentType, asked := ".html", page.Header.Get("Content-Type"), page.URL
 	for _, kind := range []string{"json", "xml"} {
 		if strings.Contains(contentType, kind) && !strings.Contains(contentType, "html") {
 			extension = "." + kind
 		}
 	}
-	stem := fmt.Sprintf("%s-%08x", oddLetters.ReplaceAllString(page.Page, "_"), uint32(xxh3.HashString(page.URL)))
-	page.File, page.Header = stem+extension, page.Header.Clone()
+	if page.Sent != nil {
+		asked += page.Sent.Body
+	}
+	return fmt.Sprintf("%s-%08x%s", oddLetters.ReplaceAllString(page.Page, "_"), uint32(xxh3.HashString(asked)), extension)
+}
+
+// Write saves a page in a folder, and returns the path of its body.
+func Write(folder string, page Page, hidden *secret.Set) (string, error) {
+	page.File, page.Header = filepath.Base(page.File), page.Header.Clone()
 	for _, values := range page.Header {
 		for i := range values {
 			values[i] = hidden.Hide(values[i])

@@ -86,7 +86,7 @@ func savePage(session *pipeline.Session, reader *page.Reader, kept saved.Page, t
 			return "", fmt.Errorf("the page cannot be read once its secrets are hidden: %w", err)
 		}
 	}
-	kept.Expected = saved.YieldOf(trial)
+	kept.File, kept.Expected = saved.FileFor(kept.Snapshot), saved.YieldOf(trial)
 	return saved.Write(testsFolder(session), kept, session.Hidden)
 }
 
