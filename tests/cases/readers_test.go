@@ -113,7 +113,7 @@ func (p *project) loadsLargeItems(nights, rows, size int) {
 			text = append(base64.StdEncoding.AppendEncode(fmt.Appendf(text, "%d,a", id), random), '\n')
 		}
 		p.Write("stock.csv", string(text))
-		p.passes()
+		p.do("run").Expect(0)
 		p.expect("SELECT CAST(sum(length(name) - 1) AS BIGINT) FROM stock", fmt.Sprint(rows*size))
 	}
 }
@@ -124,7 +124,8 @@ func TestItemsThatOutgrowTheChecksMemory(t *testing.T) {
 
 func TestSoakLargeItems(t *testing.T) {
 	testenv.OnlyInSoak(t)
-	pipeline := strings.Replace(stockImport, "    load:", "    checks: [{unique: name}, {pattern: name, regex: ^a}, {metric: rows_changed, min: 1}]\n    load:", 1) + everyFormat
+	pipeline := strings.Replace(stockImport, "    load:", "    checks: [{unique: name}, {pattern: name, regex: ^a}, {metric: rows_changed, min: 1}]\n    load:", 1) + everyFormat +
+		"monitors: {drift: {severity: warn}}\n" // every name is rewritten
 	for rows, size := range map[int]int{2000: 100_000, 20: 10_000_000} {
 		t.Run(fmt.Sprint(rows, " into DuckDB"), func(t *testing.T) { newProject(t, pipeline, nil).loadsLargeItems(2, rows, size) })
 		t.Run(fmt.Sprint(rows, " into PostgreSQL"), func(t *testing.T) { stockOnPostgres(t, pipeline).loadsLargeItems(2, rows, size) })
