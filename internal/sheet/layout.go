@@ -105,7 +105,7 @@ func layOut(rows []row, separator rune, expected []string) layout {
 	}
 	found.header, found.rows = rows[at], rows[at+1:]
 	names := found.header.cells
-	if len(names) == 1 {
+	if len(names) <= 1 { // a row of formulas without values has no cells
 		return found
 	}
 	found.spaced = separator != '\t' && !slices.ContainsFunc(names[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })

@@ -123,7 +123,7 @@ func (b *book) open(sheet sheetPart, columns []string, merges map[int][]merge) (
 		return nil, w.locate(&Error{Cause: "it is empty; it needs at least a header"})
 	}
 	found := layOut(sample, 0, columns)
-	if len(columns) > 0 && found.matched == 0 {
+	if filledWidth(found.header.cells) == 0 || len(columns) > 0 && found.matched == 0 {
 		return nil, w.locate(noHeader(found, columns))
 	}
 	w.HeaderLine, w.written, w.matched, ahead = found.header.line, found.header.cells, found.matched, ahead[len(ahead)-len(found.rows):]

@@ -92,6 +92,7 @@ func TestWorkbookLayouts(t *testing.T) {
 		{[]string{grid(`'id''value';'a''1';<c/>'2';<c/>'3'`) + `<mergeCells><mergeCell ref="A2:A3"/></mergeCells>`}, "", "a|1;a|2;|3;"},
 		{[]string{grid(`'id''day';<c><v>46023</v></c><c><v>46023</v></c>`)}, "", "46023|2026-01-01;"},
 		{[]string{grid(`'id''value';'a'<c><f>1+1</f></c>`)}, "", "row 2: the formula in column 2 has never been computed"},
+		{[]string{grid(`<c><f>TODAY()</f></c>`), grid(`<c><f>TODAY()</f></c>;'id''value';'a''1'`)}, "", "a|1;"},
 		{[]string{grid(`'id''value';'a''1''x'`)}, "", "row 2: column 3 has a value but no name"},
 		{[]string{strings.TrimSuffix(table, "</sheetData>")}, "", "cut off before </sheetData>"},
 		{[]string{grid(`'id';<c r="ZZZZ2"><v>1</v></c>`)}, "", "more than 16384 columns"},
