@@ -10,19 +10,28 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Other cookies may hold data, such as the id of the product that was viewed last.
 var sessionCookie = regexp.MustCompile(`(?i)sess|sid\b|auth|token|jwt|login|logged|remember|[cx]srf|secret`)
 
-var credentialHeaders sync.Map // by name, as a site sends the same few with every page
+// Answers are kept by name, as a site sends the same few with every page. One that makes up names gets no more room.
+const maxKeptHeaders = 1000
+
+var (
+	credentialHeaders sync.Map
+	keptHeaders       atomic.Int64
+)
 
 // IsCredentialHeader reports whether a header of this name may hold a cookie or a credential.
 func IsCredentialHeader(name string) bool {
 	known, found := credentialHeaders.Load(name)
 	if !found {
 		known = IsName(name) || IsCredential(name, "")
-		credentialHeaders.Store(name, known)
+		if keptHeaders.Add(1) <= maxKeptHeaders {
+			credentialHeaders.Store(name, known)
+		}
 	}
 	return known == true
 }
