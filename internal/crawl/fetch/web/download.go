@@ -42,7 +42,7 @@ func (c *Client) fetchLong(request fetch.Request, encodings string, read func(*f
 	}
 	silence := time.AfterFunc(c.options.Timeout, func() { cancel(errSilent) })
 	defer silence.Stop()
-	incoming, err := c.exchange(outgoing)
+	incoming, err := c.exchange(outgoing) //nolint:bodyclose // closed as body, since Body is replaced
 	if err != nil {
 		return nil, classify(err)
 	}
