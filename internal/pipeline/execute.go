@@ -255,7 +255,7 @@ func (e *execution) conclude(ctx context.Context, status report.Status) {
 	}
 	if loaded && run.pipeline.Keep != (config.Keep{}) && !run.state.Backfill {
 		applyKeep(ctx, run.session)
-		_ = run.writeReport(run.state.Report, past) // without its links to the runs that have gone
+		_ = run.writeReport(ctx, run.state.Report, past) // without its links to the runs that have gone
 	}
 	run.updateIndexes(ctx, past)
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/crawlgate/crawlgate/internal/config"
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
@@ -25,7 +24,7 @@ func (r *openRun) announceCrawl(ctx context.Context) error {
 		return err
 	}
 	defer r.updateIndexes(ctx, past)
-	return r.writeReport(r.state.Report, past) // it replaces the verdict of any other run in the folder
+	return r.writeReport(ctx, r.state.Report, past) // it replaces the verdict of any other run in the folder
 }
 
 func errorResult(message string) verdict.Result {
@@ -68,15 +67,10 @@ func (r *openRun) persist(ctx context.Context) error {
 		if past, saveErr = r.past.Read(ctx); saveErr == nil {
 			saveErr = r.state.Save(ctx, r.stored)
 		}
-		if saveErr != nil { // after a long sleep, a timeout may be the first sign of a takeover
-			brief, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			_ = r.lease.Hold(brief) // TakenOver tells
-		}
 		r.storeErr = saveErr
 	}
 	if r.state.Folder == "" {
 		return saveErr
 	}
-	return cmp.Or(r.writeReport(r.state.Report, past), saveErr)
+	return cmp.Or(r.writeReport(ctx, r.state.Report, past), saveErr)
 }

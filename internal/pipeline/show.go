@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -14,11 +15,19 @@ import (
 	"github.com/crawlgate/crawlgate/internal/pipeline/ledger"
 	"github.com/crawlgate/crawlgate/internal/pipeline/runfolder"
 	"github.com/crawlgate/crawlgate/internal/report"
+	"github.com/crawlgate/crawlgate/internal/store"
 )
 
-// writeReport leaves a folder alone once it is another owner's.
-func (r *openRun) writeReport(shown report.Run, past ledger.History) error {
-	if r.lease.TakenOver() {
+// confirmLease asks the store, as a process that has just woken knows nothing of a takeover. It does not wait for a store that is down.
+func (r *openRun) confirmLease(ctx context.Context) error {
+	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	return r.lease.Hold(brief)
+}
+
+// writeReport leaves a folder alone once it is another owner's. A store's failure is still shown there.
+func (r *openRun) writeReport(ctx context.Context, shown report.Run, past ledger.History) error {
+	if errors.Is(r.confirmLease(ctx), store.ErrTakenOver) {
 		return nil
 	}
 	past.Shown.Root = indexFolder(r.pipeline)
@@ -33,8 +42,8 @@ func (r *openRun) follow(ctx context.Context, line func() string) (stop func()) 
 	shown, written := r.state.Report, time.Now()
 	past, _ := r.past.Read(ctx) // the crawl has read it
 	return r.options.Log.follow(func() string {
-		if shown.Progress = line(); time.Since(written) > plainRefresh/2 {
-			_, written = r.writeReport(shown, past), time.Now() // the stage's end tries again, and tells
+		if shown.Progress = line(); time.Since(written) > plainRefresh/2 && r.confirmLease(ctx) == nil {
+			_, written = r.writeReport(ctx, shown, past), time.Now() // the stage's end tries again, and tells
 		}
 		return shown.Progress
 	})

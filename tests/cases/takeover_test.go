@@ -17,8 +17,11 @@ import (
 	"time"
 
 	"github.com/crawlgate/crawlgate/internal/testing/clitest"
+	"github.com/crawlgate/crawlgate/internal/testing/rig"
 	"github.com/crawlgate/crawlgate/internal/testing/testenv"
 )
+
+const freeEveryRun = `{"update": "crawlgate_runs", "updates": [{"q": {}, "u": {"$set": {"owner": ""}}}]}`
 
 // nap holds up the first request that has a given text, and so the process that waits for the answer.
 type nap struct {
@@ -121,12 +124,31 @@ func TestAnOwnerThatWakesLeavesTheRunAlone(t *testing.T) {
 			}
 			testenv.Must(t, sleeper.Process.Signal(syscall.SIGSTOP))
 			time.Sleep(time.Second) // and the rest of the lease's minute is skipped:
-			server.MongoCommand(stage, `{"update": "crawlgate_runs", "updates": [{"q": {}, "u": {"$set": {"owner": ""}}}]}`)
+			server.MongoCommand(stage, freeEveryRun)
 			takeOverAndWake(p, sleeper, func() { close(n.wake); testenv.Must(t, sleeper.Process.Signal(syscall.SIGCONT)) }, func() string {
 				return fmt.Sprintln(server.MongoCommand(stage, `{"dbHash": 1}`).Lookup("collections"), alerts.Load(), "alerts")
 			})
 		})
 	}
+}
+
+// A crawl's progress is due before its lease is renewed, so nothing else has told it of the takeover.
+func TestAnOldOwnersProgressStaysOutOfTheReport(t *testing.T) {
+	server, n := testenv.Mongo(t), &nap{asleep: make(chan struct{}), wake: make(chan struct{})}
+	n.at.Store(new("/stock/1"))
+	p := newProject(t, strings.Replace(stockPipeline, "{1..4}", "1", 1), func(w http.ResponseWriter, r *http.Request) {
+		n.pass([]byte(r.URL.Path))
+		stockSite(w, r)
+	}, "STORE="+server.URL+"/progress")
+	sleeper := p.Start("run", pipelineFile, "--run", "night")
+	<-n.asleep
+	server.MongoCommand("progress", freeEveryRun)
+	takeOverAndWake(p, sleeper, func() {
+		rig.Until(t, "the old owner showed progress or left", func() bool {
+			return strings.Contains(sleeper.Log(), " retries") || strings.Contains(sleeper.Log(), "took this run over")
+		})
+		close(n.wake)
+	}, func() string { return p.do("runs", "--json").Stdout })
 }
 
 // Here the lease runs out by itself, and so does the sleeper's deadline.
