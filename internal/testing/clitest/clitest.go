@@ -105,10 +105,14 @@ type Process struct {
 // Log returns what the process has written to standard error so far.
 func (p *Process) Log() string { return p.stderr.String() }
 
-// Start starts a command, which may take five minutes at most.
+// Start starts a command, which may take five minutes at most, or half an hour in a benchmark.
 func (f *Folder) Start(arguments ...string) *Process {
 	f.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	limit := 5 * time.Minute
+	if _, timed := f.t.(*testing.B); timed {
+		limit = 30 * time.Minute
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	p := &Process{Cmd: exec.CommandContext(ctx, f.Program, arguments...)}
 	p.Dir, p.Env, p.Stdout, p.Stderr = f.Dir, slices.Clone(f.Env), &p.stdout, &p.stderr
 	p.Wait = sync.OnceValue(func() Result {
