@@ -32,8 +32,9 @@ func BenchmarkNightly(b *testing.B) {
 		return n
 	}
 	const (
-		// An UPDATE would put the changed rows side by side, and so spare the load most of its pages.
-		lastNight = "views + CAST(hashint8(article_id) % 20 = 0 AS integer)"
+		// An UPDATE, a load's too, puts the rows that it changes side by side, which would spare the next load most of its pages.
+		// So the table is rewritten instead, and each round changes other rows.
+		lastNight = "ALTER TABLE content_info ALTER views TYPE bigint USING views + CAST(abs(hashint8(article_id) %% 20) = %d AS integer)"
 		logged    = "SELECT CAST(pg_current_wal_lsn() - '0/0' AS bigint)"
 		digest    = "SELECT CAST(sum(hashtext(CAST(content_info AS text))) AS bigint) FROM content_info"
 	)
@@ -43,8 +44,10 @@ func BenchmarkNightly(b *testing.B) {
 		exec("DROP TABLE IF EXISTS content_info, crawlgate_loads")
 		folder.Run("run", "rows.yaml", "--run", "r").Expect(0)
 		exported := number(digest) // a first load writes every row of the export
+		round := 0
 		took = medians(func() cost {
-			exec("UPDATE crawlgate_loads SET recipe = ''", "ALTER TABLE content_info ALTER views TYPE bigint USING "+lastNight, "VACUUM ANALYZE content_info", "CHECKPOINT")
+			exec("UPDATE crawlgate_loads SET recipe = ''", fmt.Sprintf(lastNight, round), "VACUUM ANALYZE content_info", "CHECKPOINT")
+			round++
 			start := number(logged)
 			took, result := measure(b, folder, "", "load", "rows.yaml", "--run", "r")
 			result.Expect(0)
